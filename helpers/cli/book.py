@@ -58,9 +58,13 @@ def lab(
 
     copied, kept = copy_notebooks(folder)
     say(f"Copied {copied} pages to {folder}, and left your {kept} as they were.")
-    options = [f"--ServerApp.root_dir={folder.resolve()}"]
-    options += ["--LabApp.default_url=/lab/tree/start/index.ipynb", *context.args]
-    options += [] if browser else ["--no-browser"]
+    options = [
+        f"--ServerApp.root_dir={folder.resolve()}",
+        "--LabApp.default_url=/lab/tree/start/index.ipynb",
+        *context.args,
+    ]
+    if not browser:
+        options.append("--no-browser")
     os.environ.update(with_our_commands(os.environ))
     # In this process, so that Ctrl+C is Jupyter's alone to answer: it asks before it shuts down.
     LabApp.launch_instance(options)

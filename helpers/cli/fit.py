@@ -2,17 +2,15 @@
 
 import shlex
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from helpers.errors import InputError
-
-from . import posterior as sampling
 from .console import Repeated, say
 
 
@@ -41,12 +39,19 @@ def fit(
     by: Annotated[Repeated, Option(metavar="COLUMN", help="Fit each session apart.")] = None,
     hierarchical: Annotated[bool, Option("--hierarchical", help="Shrink to the group.")] = False,
     intervals: Annotated[bool, Option("--intervals", help="Add 95% interval columns.")] = False,
-    posterior: sampling.Wanted = False,
-    between: sampling.Between = None,
-    people: sampling.People = None,
-    prior: sampling.Prior = None,
-    uncorrelated: sampling.Uncorrelated = False,
-    limit: sampling.Limit = None,
+    posterior: Annotated[bool, Option("--posterior", help="Sample the group's posterior.")] = False,
+    between: Annotated[
+        str | None, Option(metavar="FORMULA", help="Its group effects, as in '~ group + age'.")
+    ] = None,
+    people: Annotated[
+        Path | None, Option(metavar="FILE", help="A row a person, with those columns.")
+    ] = None,
+    prior: Annotated[
+        Repeated,
+        Option(metavar="PARAMETER.TERM=NUMBERS", help="As in kappa.mean=-3.5:2 or kappa.sd=1."),
+    ] = None,
+    uncorrelated: Annotated[bool, Option("--uncorrelated", help="Hold correlations at 0.")] = False,
+    limit: Annotated[int | None, Option(min=20, help="The most rounds of sampling.")] = None,
     starts: Annotated[int | None, Option(min=1, max=1000, help="Searches a person.")] = None,
     seed: Annotated[int, Option(min=0, help="Places starts, and sets draws.")] = 0,
     workers: Annotated[int | None, Option(min=1, help="Processes; by default as needed.")] = None,
@@ -60,40 +65,43 @@ def fit(
     from helpers.io import tables
     from helpers.io.reading import Reader
 
-    own: dict[str, Any] = {"between": between, "people": people, "prior": prior, "limit": limit}
-    own["uncorrelated"] = uncorrelated
+    from . import options
+
+    estimate: Callable[..., Any]
     if posterior:
-        sampling.refuse({"hierarchical": hierarchical, "starts": starts}, "is not for --posterior.")
-        options = sampling.arguments(**own)
+        options.refuse("is not for --posterior.", hierarchical=hierarchical, starts=starts)
+        estimate = partial(
+            h.posterior, **options.for_posterior(between, people, prior, uncorrelated, limit)
+        )
     else:
-        sampling.refuse(own, "is for a posterior. Add --posterior.")
-        options = {"hierarchical": hierarchical, "starts": starts}
+        reason = "is for a posterior. Add --posterior."
+        options.refuse(reason, between=between, people=people, prior=prior)
+        options.refuse(reason, limit=limit, uncorrelated=uncorrelated)
+        estimate = partial(h.fit, hierarchical=hierarchical, starts=starts)
     if out:
         from helpers.display.report import FILES, GROUP_FILE
 
         written = [*FILES, GROUP_FILE] if posterior else FILES
         tables.check_free(out, written, overwrite)
     with redirect_stdout(sys.stderr):  # a user's model may print
-        model = _model(model_name)
-        names, constants = _pairs("column", column), _pairs("constant", constant)
+        model = options.model(model_name)
+        names, constants = options.pairs("column", column), options.pairs("constant", constant)
         reader = Reader(model, names, constants, where or [], missing or [], one, time_unit)
         trials = reader.read(paths)
         say(f"Files read: {len(reader.files):,}. Rows: {len(trials):,}.")
         for note in reader.notes:
             say(note)
         if vary:
-            model = h.vary(model, trials, **_varied(vary))
-        verb: Any = h.posterior if posterior else h.fit
-        result = verb(
+            model = h.vary(model, trials, **options.varied(vary))
+        result = estimate(
             model,
             trials,
-            fixed={name: _fixed(name, text) for name, text in _pairs("fix", fix).items()},
+            fixed=options.fixed(fix),
             free=free or (),
-            bounds={name: _bounds(text) for name, text in _pairs("bounds", bounds).items()},
+            bounds=options.bounds(bounds),
             by=by or (),
             seed=seed,
             workers=workers,
-            **options,
         )
         table = result.table
         if intervals and not posterior:  # a posterior's table has them already
@@ -111,7 +119,8 @@ def fit(
             report = h.write_report(
                 result, out, overwrite=overwrite, settings=command, workers=workers
             )
-        say(f"Wrote {report}{', group.csv' * posterior} and estimates.csv.")
+        others = ", group.csv" if posterior else ""
+        say(f"Wrote {report}{others} and estimates.csv.")
     if not fitted:
         raise typer.Exit(1)
 
@@ -125,51 +134,3 @@ def _summarise(table: Any, fitted: int, flags: Iterable[str]) -> None:
     )
     for text in flags:
         say(f"  {has_flag(table['flags'], text).sum():,} × {text}")
-
-
-def _model(name: str) -> Any:
-    from helpers.io.model_files import load_model
-    from helpers.models import get_model
-
-    path, suffix, chosen = name.rpartition(".py")
-    return load_model(Path(path + suffix), chosen.lstrip(":")) if suffix else get_model(name)
-
-
-def _pairs(option: str, texts: Repeated) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in texts or ():
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not name or not value:
-            raise InputError(f"--{option} takes NAME=VALUE, not {text!r}.")
-        if pairs.setdefault(name, value) != value:
-            raise InputError(f"--{option} gives {name} two different values.")
-    return pairs
-
-
-def _varied(texts: list[str]) -> dict[str, Any]:
-    """For each parameter, its column or formula, or a list of columns to cross."""
-    columns: dict[str, list[str]] = {}
-    for text in dict.fromkeys(texts):
-        ((name, value),) = _pairs("vary", [text]).items()
-        columns.setdefault(name, []).append(value)
-    return {name: own if len(own) > 1 else own[0] for name, own in columns.items()}
-
-
-def _fixed(name: str, text: str) -> Any:
-    from helpers.io.tables import read_estimates
-
-    with suppress(ValueError):
-        return float(text)
-    if not Path(text).is_file():
-        raise InputError(
-            f"--fix {name} takes a number such as 0.5, or a file. {text!r} is neither."
-        )
-    return read_estimates(Path(text), name)
-
-
-def _bounds(text: str) -> tuple[float, float]:
-    try:
-        low, high = map(float, text.split(":"))
-    except ValueError:
-        raise InputError(f"--bounds takes LOW:HIGH, such as 0.001:10, not {text!r}.") from None
-    return low, high

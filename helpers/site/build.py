@@ -38,8 +38,11 @@ def build_site(sources: Path = SOURCES) -> Path:
                     shutil.copyfile(page, copy)
                 current = _execute_notebooks(sources, stage, home, code)
                 _render(stage).rename(site)
-            for entry in set(home.iterdir()) - {site, home / "lock", *current}:
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            for stale in set(home.iterdir()) - {site, home / "lock", *current}:
+                if stale.is_dir():
+                    shutil.rmtree(stale)
+                else:
+                    stale.unlink()
     return site
 
 
@@ -60,14 +63,10 @@ def export_site(out: Path, sources: Path = SOURCES) -> None:
 
 
 def _files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not any(
-            part.startswith((".", "__pycache__")) for part in path.relative_to(folder).parts
-        )
-    )
+    def hidden(path: Path) -> bool:
+        return any(part.startswith((".", "__pycache__")) for part in path.relative_to(folder).parts)
+
+    return sorted(path for path in folder.rglob("*") if path.is_file() and not hidden(path))
 
 
 def _digest(paths: Iterable[Path], salt: str) -> str:

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import nbformat
 import numpy as np
@@ -27,8 +28,7 @@ def model_reference(sources: Path) -> str:
     for topic in TOPICS:
         module = import_module(f"helpers.models.{topic}")
         for model in module.MODELS:
-            names = [rf"{topic}\.{n}\b" for n, value in vars(module).items() if value is model]
-            chapter = _first_to_use(chapters, "|".join([*names, f'"{model.name}"']), rf"{topic}\.")
+            chapter = _first_to_use(chapters, module, model)
             entries.append({"model": model, "chapter": chapter, "search": search_ranges(model)})
     return render("model_reference.md", entries=entries)
 
@@ -43,12 +43,15 @@ def _range(model: Model, trials: pd.DataFrame, parameter: Parameter) -> str:
     problem = Problem(Study(model, trials), free=parameter.name)
     column = problem.free.index(parameter)
     boxes = [[batch.low[:, column], batch.high[:, column]] for batch in problem.objectives()]
-    ends = []
-    for everyones in parameter.to_natural(np.hstack(boxes)):
-        shared = np.allclose(everyones, everyones[0], atol=0)
-        rounded = float(f"{everyones[0]:.3g}")
-        ends.append(f"{rounded:g}" if shared else "a limit set by the person's trials")
-    return " to ".join(ends) + (", on a log scale" if parameter.log else "")
+    lows, highs = parameter.to_natural(np.hstack(boxes))
+    return f"{_limit(lows)} to {_limit(highs)}" + (", on a log scale" if parameter.log else "")
+
+
+def _limit(each_persons: np.ndarray) -> str:
+    if not np.allclose(each_persons, each_persons[0], atol=0):
+        return "a limit set by the person's trials"
+    rounded = float(f"{each_persons[0]:.3g}")
+    return f"{rounded:g}"  # 1000, where the line above has 1e+03
 
 
 def _chapters(sources: Path) -> dict[str, str]:
@@ -64,7 +67,13 @@ def _chapters(sources: Path) -> dict[str, str]:
     return chapters
 
 
-def _first_to_use(chapters: dict[str, str], *patterns: str) -> str:
-    """The first chapter that matches the first pattern, or failing that the next."""
-    found = (link for p in patterns for link, code in chapters.items() if re.search(p, code))
-    return next(found, "")
+def _first_to_use(chapters: dict[str, str], module: ModuleType, model: Model) -> str:
+    """The first chapter whose code names the model, or failing that its topic."""
+    topic = module.__name__.rpartition(".")[2]
+    variables = [name for name, value in vars(module).items() if value is model]
+    spellings = [f'"{model.name}"', *(rf"{topic}\.{name}\b" for name in variables)]
+    for pattern in ("|".join(spellings), rf"{topic}\."):
+        for link, code in chapters.items():
+            if re.search(pattern, code):
+                return link
+    return ""

@@ -26,11 +26,11 @@ def python_reference(module: str, listing: str) -> str:
         thing = resolve_name(name) if place else getattr(home, name)
         title = short if place else f"{prefix}.{name}"
         entries += [f"### `{title}`", _signature(title, thing), _description(thing)]
-        entries += [f"It lives in `{place}`."] if place else []
+        if place:
+            entries.append(f"It lives in `{place}`.")
         for member in members:
-            attribute = getattr(thing, member)
-            entries += [f"#### `{short}.{member}`", _signature(member, attribute)]
-            entries += [_description(attribute)]
+            part = getattr(thing, member)
+            entries += [f"#### `{short}.{member}`", _signature(member, part), _description(part)]
     return "\n\n".join(filter(None, entries))
 
 

@@ -16,8 +16,9 @@ def index_entries(app: Sphinx, page: nodes.document) -> None:
     for place, names in list(_entries(page)):
         if not place["ids"]:
             wanted = nodes.make_id(f"{place.tagname} {names[0]}")
-            place["ids"] += [] if wanted in page.ids else [wanted]
-            page.set_id(place)
+            if wanted not in page.ids:
+                place["ids"].append(wanted)
+            page.set_id(place)  # registers it, or makes one up if that was taken
         entries = [("single", name, place["ids"][0], "main", None) for name in names]
         page += addnodes.index(entries=entries)
 
@@ -27,10 +28,12 @@ def _entries(page: nodes.document) -> Iterator[tuple[nodes.Element, list[str]]]:
     for term in page.findall(nodes.term):
         yield term, re.split(r", | \(", term.astext().rstrip(")"))
     for section in page.findall(nodes.section):
-        if isinstance(section[0][0], nodes.literal):
-            name = section[0].astext()
+        heading = section[0]
+        if isinstance(heading[0], nodes.literal):
+            name = heading.astext()
             yield section, [name, name.rpartition(".")[2]]
     for row in page.findall(nodes.row):
-        code = " ".join(literal.astext() for literal in row[0].findall(nodes.literal))
+        first_cell = row[0]
+        code = " ".join(literal.astext() for literal in first_cell.findall(nodes.literal))
         if names := re.findall(r"--[\w-]+|choicebook \w+|CHOICEBOOK_\w+", code):
-            yield row[0][0], names
+            yield first_cell[0], names
