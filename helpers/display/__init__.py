@@ -1,4 +1,4 @@
-"""Figures, explorers, exercise checks and the report."""
+"""Figures, their style, and the report."""
 
 import lazy_loader
 

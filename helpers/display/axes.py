@@ -1,11 +1,16 @@
-"""Panels, axis labels and scales that every figure shares."""
+"""Panels, labels, scales and marks that figures share."""
 
 import math
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from helpers.tables.cells import as_text
+
+from .style import COLOURS
 
 SYMBOLS = {
     "alpha": "α",
@@ -21,8 +26,13 @@ SYMBOLS = {
 }
 
 
-def axis_name(column: str) -> str:
-    return " ".join(SYMBOLS.get(word, word) for word in column.split("_"))
+def plain(label: Any) -> str:
+    """A user's label, such as "$5 or $10", which Matplotlib must not read as mathematics."""
+    return as_text(label).replace("$", r"\$")
+
+
+def axis_name(column: Any) -> str:
+    return " ".join(SYMBOLS.get(word, word) for word in plain(column).split("_"))
 
 
 def panels(count: int) -> np.ndarray:
@@ -52,3 +62,27 @@ def log_axis(ax: Any, which: str = "x") -> None:
             FuncFormatter(lambda value, _: f"{value:g}".replace("1e-05", "0.00001"))
         )
         axis.set_minor_formatter(NullFormatter())
+
+
+def against_diagonal(ax: Any, x: pd.Series, y: pd.Series, flagged: pd.Series, log: bool) -> None:
+    """Two values of each person, and the line where they are equal. Flagged people are crosses."""
+    ax.plot(x[~flagged], y[~flagged], ".", markersize=7, alpha=0.6)
+    ax.plot(x[flagged], y[flagged], "x", color=COLOURS["red"], label="flagged")
+    ends = [x.min(), x.max()]
+    ax.plot(ends, ends, color=COLOURS["black"], linewidth=1)
+    if log:
+        log_axis(ax, "xy")
+        if x.min() < 0.005:  # long labels
+            ax.tick_params("x", labelrotation=30)
+
+
+def model_and_data(
+    ax: Any, check: pd.DataFrame, colour: str, line_label: str | None = None, **dots: Any
+) -> None:
+    """Rows of a predictive check, along its first column: a line in its band, and dots."""
+    x = check.iloc[:, 0]
+    if not pd.api.types.is_numeric_dtype(x):
+        x = x.map(plain).astype(str)
+    ax.fill_between(x, check["low"], check["high"], color=colour, alpha=0.25, linewidth=0)
+    ax.plot(x, check["predicted"], color=colour, label=line_label)
+    ax.plot(x, check["observed"], linestyle="", **({"color": colour, "marker": "o"} | dots))

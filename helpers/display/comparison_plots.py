@@ -11,7 +11,7 @@ from helpers.inference.comparison.model_recovery import ModelRecovery
 from helpers.inference.fitting.result import FitResult
 from helpers.inference.groups.difference import GroupDifference
 
-from .axes import axis_name, log_axis, panels
+from .axes import axis_name, log_axis, panels, plain
 from .style import COLOURS
 
 
@@ -41,7 +41,8 @@ def confusion(outcome: ModelRecovery, *, inversion: bool = False, ax: Any = None
     ax = ax or plt.subplots(figsize=(6.4, 2.2 + 0.5 * len(matrix)))[1]
     ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), share in np.ndenumerate(matrix.to_numpy()):
-        text, colour = "–" if np.isnan(share) else f"{share:.2f}", "white" if share > 0.6 else "k"
+        text = "–" if np.isnan(share) else f"{share:.2f}"
+        colour = "white" if share > 0.6 else "black"
         ax.text(column, row, text, ha="center", va="center", color=colour)
     ax.set_xticks(
         range(len(matrix)), matrix.columns, rotation=25, ha="right", rotation_mode="anchor"
@@ -60,7 +61,7 @@ def groups(outcome: GroupDifference) -> Any:
             values = outcome.estimates.loc[outcome.estimates["group"] == group, name]
             ax.plot(place + _jitter(len(values)), values, "o", alpha=0.6)
         ax.hlines([row["first"], row["second"]], [-0.35, 0.65], [0.35, 1.35], COLOURS["black"])
-        ax.set_xticks([0, 1], list(outcome.sizes))
+        ax.set_xticks([0, 1], [plain(group) for group in outcome.sizes])
         ax.set(ylabel=axis_name(name), xlim=(-0.6, 1.6))
         if row["scale"] == "log":
             log_axis(ax, "y")

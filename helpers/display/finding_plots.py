@@ -13,9 +13,8 @@ from helpers.inference.groups.measures import Measure, Measures
 from helpers.inference.groups.regression import Regression, changes
 from helpers.inference.groups.reliability import Reliability
 from helpers.inference.groups.robust import pulled_in
-from helpers.tables.cells import as_text
 
-from .axes import axis_name, log_axis, panels
+from .axes import against_diagonal, axis_name, log_axis, panels, plain
 from .style import COLOURS
 
 ENOUGH_POWER = 0.8
@@ -29,8 +28,9 @@ def paired(
     `group` colours the lines. Columns are found as in `regress`. Someone at a bound is drawn as a
     triangle, level with the most extreme person who was measured.
     """
-    measures = Measures(result, [session, *([group] if group else [])], people)
+    measures = Measures(result, [session, group] if group else [session], people)
     place, sessions = pd.factorize(measures.table[session], sort=True)
+    # A parameter with one estimate for all of a person's sessions has no line to draw.
     shown = [m for m in measures.parameters if not changes(place[:, None], m.source).any()]
     if not changes(place[:, None], measures.person).any():
         raise InputError(f"Nobody has more than one {session}, so there is nothing to pair.")
@@ -41,8 +41,8 @@ def paired(
         values = measure.natural(pulled_in(measure.values, measure.side))
         own = rows.assign(value=values, side=measure.side)[place >= 0]
         for number, (name, members) in enumerate(own.groupby("group")):
-            _lines(ax, members, f"C{number}", as_text(name))
-        ax.set_xticks(range(len(sessions)), list(map(as_text, sessions)))
+            _lines(ax, members, f"C{number}", plain(name))
+        ax.set_xticks(range(len(sessions)), [plain(name) for name in sessions])
         ax.set(xlabel=axis_name(session), xlim=(-0.25, len(sessions) - 0.75))
         _value_axis(ax, measure)
     if group:
@@ -81,14 +81,16 @@ def effects(outcome: Regression) -> Any:
     axes = plt.subplots(len(heights), figsize=size, height_ratios=heights, squeeze=False)[1][:, 0]
     for ax, (name, rows) in zip(axes, parameters, strict=True):
         ratios = rows["ratio"].notna().all()
-        columns = ["ratio", "ratio_low", "ratio_high"] if ratios else ["estimate", "low", "high"]
+        if ratios:
+            columns, no_effect = ["ratio", "ratio_low", "ratio_high"], 1
+            kind = "odds ratio" if rows["scale"].iloc[0] == "logit" else "ratio"
+        else:
+            columns, no_effect, kind = ["estimate", "low", "high"], 0, "difference"
         middle, low, high = rows[columns].to_numpy().T
         ax.errorbar(middle, np.arange(len(rows)), xerr=[middle - low, high - middle], fmt="o")
-        ax.axvline(int(ratios), color=COLOURS["black"], linestyle=":", linewidth=1.5)
+        ax.axvline(no_effect, color=COLOURS["black"], linestyle=":", linewidth=1.5)
         ax.set_yticks(range(len(rows)), [_term_name(term) for term in rows["term"]])
-        odds = "odds " * (rows["scale"].iloc[0] == "logit")
-        label = f"{axis_name(str(name))}: {odds + 'ratio' if ratios else 'difference'}"
-        ax.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
+        ax.set(xlabel=f"{axis_name(name)}: {kind}", ylim=(len(rows) - 0.5, -0.5))
         if ratios:
             _ratio_axis(ax, table["ratio_low"].min(), table["ratio_high"].max())
     return axes
@@ -111,7 +113,7 @@ def _term_name(term: str) -> str:
         part.rpartition("[T.")[2].removesuffix("]") if "[T." in part else part
         for part in term.split(":")
     ]
-    return "mean" if term == "Intercept" else " × ".join(parts)
+    return "mean" if term == "Intercept" else plain(" × ".join(parts))
 
 
 def reliability(outcome: Reliability) -> Any:
@@ -121,17 +123,11 @@ def reliability(outcome: Reliability) -> Any:
     axes = panels(len(table))
     for ax, (name, row) in zip(axes, table.iterrows(), strict=True):
         own = outcome.estimates[outcome.estimates["parameter"] == name]
-        for flagged, style, colour in ((False, "o", "blue"), (True, "x", "red")):
-            some = own[own["flagged"] == flagged]
-            ax.plot(some[first], some[second], style, color=COLOURS[colour], alpha=0.7)
-        ends = [own[[first, second]].min(axis=None), own[[first, second]].max(axis=None)]
-        ax.plot(ends, ends, color=COLOURS["black"], linewidth=1)
-        symbol = axis_name(str(name))
-        ax.set(xlabel=f"{symbol}, {first}", ylabel=f"{symbol}, {second}")
+        log = row["scale"] == "log" and not row["is_slope"]
+        against_diagonal(ax, own[first], own[second], own["flagged"], log)
+        symbol = axis_name(name)
+        ax.set(xlabel=f"{symbol}, {plain(first)}", ylabel=f"{symbol}, {plain(second)}")
         ax.set(title=f"ICC {row['icc']:.2f} ({row['low']:.2f} to {row['high']:.2f})")
-        if row["scale"] == "log" and not row["is_slope"]:
-            log_axis(ax, "xy")
-            ax.tick_params("x", labelrotation=30 * (ends[0] < 0.002))  # long labels
     return axes
 
 

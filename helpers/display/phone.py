@@ -5,18 +5,16 @@ import io
 from typing import Any
 
 import matplotlib.pyplot as plt
-from IPython import get_ipython
-from IPython.core.pylabtools import print_figure
 from matplotlib.figure import Figure
 
 WIDTH, PANEL_HEIGHT = 4.8, 3.0  # inches; 12-point text is then about 12 pixels on a phone
 
 
-def webp_address(figure: Figure, dpi: int = 110, **options: Any) -> str:
+def webp_address(figure: Figure, dpi: int = 110, quality: int = 55, **options: Any) -> str:
     """The figure as a small image that a page can hold in an attribute."""
     image = io.BytesIO()
     figure.savefig(
-        image, format="webp", dpi=dpi, pil_kwargs={"quality": 55, "method": 2}, **options
+        image, format="webp", dpi=dpi, pil_kwargs={"quality": quality, "method": 2}, **options
     )
     return "data:image/webp;base64," + base64.b64encode(image.getvalue()).decode()
 
@@ -53,6 +51,8 @@ def phone_version(figure: Figure, dpi: int = 110) -> str | None:
 
 def save_phone_versions() -> None:
     """Make this notebook keep each figure's phone version in the metadata of its output."""
+    from IPython import get_ipython  # slow to load, and a report needs none of it
+    from IPython.core.pylabtools import print_figure
 
     def both_versions(figure: Figure) -> tuple[str, dict[str, str]] | None:
         if (image := print_figure(figure, "png", base64=True)) is None:

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from helpers.inference.checking.recovery import Recovery
 
-from .axes import axis_name, log_axis, panels
+from .axes import against_diagonal, axis_name, log_axis, model_and_data, panels, plain
 from .comparison_plots import comparison, confusion, groups, shrinkage
 from .finding_plots import effects, paired, power, reliability
 from .posterior_plots import forest, trace
@@ -55,10 +55,12 @@ def contour(
     """A surface from above, with a colour bar. Axes made with `np.geomspace` are logarithmic."""
     grid = table.pivot(index=y, columns=x, values=value)
     ax = ax or plt.subplots()[1]
-    extend: Any = "max" if np.ndim(levels) and grid.max(axis=None) > levels[-1] else "neither"
-    colours = plt.get_cmap("viridis")
-    # Equal steps of colour, however unevenly the levels are spaced.
-    norm = BoundaryNorm(levels, colours.N, extend=extend) if np.ndim(levels) else None
+    norm = None
+    extend: Any = "neither"
+    if np.ndim(levels):  # the levels themselves, and not how many
+        extend = "max" if grid.max(axis=None) > levels[-1] else "neither"
+        # Equal steps of colour, however unevenly the levels are spaced.
+        norm = BoundaryNorm(levels, plt.get_cmap().N, extend=extend)
     filled = ax.contourf(grid.columns, grid.index, grid, levels, norm=norm, extend=extend)
     ax.figure.colorbar(filled, ax=ax, label=label or axis_name(value), format="%g")
     for letter, values in (("x", grid.columns), ("y", grid.index)):
@@ -103,17 +105,9 @@ def recovery(outcome: Recovery) -> Any:
     flagged = table["flags"] != ""
     for ax, parameter in zip(axes, free, strict=True):
         true, fitted = table[f"{parameter.name}_true"], table[parameter.name]
-        ax.plot(true[~flagged], fitted[~flagged], ".", alpha=0.6)
-        ax.plot(true[flagged], fitted[flagged], "x", color=COLOURS["red"], label="flagged")
-        ends = [true.min(), true.max()]
-        ax.plot(ends, ends, color=COLOURS["black"], linewidth=1)
-        if parameter.log:
-            log_axis(ax, "xy")
-            if true.min() < 0.005:  # long labels
-                ax.tick_params("x", labelrotation=30)
-        ax.set(
-            xlabel=f"True {axis_name(parameter.name)}", ylabel=f"Fitted {axis_name(parameter.name)}"
-        )
+        against_diagonal(ax, true, fitted, flagged, parameter.log)
+        symbol = axis_name(parameter.name)
+        ax.set(xlabel=f"True {symbol}", ylabel=f"Fitted {symbol}")
     if flagged.any():
         axes[0].legend(handletextpad=0, borderaxespad=0.2, frameon=True)
     return axes
@@ -129,19 +123,13 @@ def predictive(check: pd.DataFrame, *, difference: bool = False, ax: Any = None)
         heights = ["observed", "predicted", "low", "high"]
         check[heights] = check[heights].sub(check["predicted"], axis=0)
     ax = ax or plt.subplots()[1]
-    options = check.groupby("option", sort=False) if "option" in check else [(None, check)]
-    for (option, own), colour in zip(options, cycle(COLOURS.values())):
-        x = own.iloc[:, 0]
-        x = x if pd.api.types.is_numeric_dtype(x) else x.astype(str)
-        alone = option is None
-        ax.fill_between(x, own["low"], own["high"], color=colour, alpha=0.25, linewidth=0)
-        ax.plot(x, own["predicted"], color=colour, label="model, with 95% band" if alone else None)
-        dots = (
-            {"color": COLOURS["black"], "label": "data"}
-            if alone
-            else {"color": colour, "label": option}
-        )
-        ax.plot(x, own["observed"], "o", **dots)
+    if "option" in check:
+        options = check.groupby("option", sort=False)
+        for (option, own), colour in zip(options, cycle(COLOURS.values())):
+            model_and_data(ax, own, colour, label=plain(option))
+    else:
+        dots = {"color": COLOURS["black"], "label": "data"}
+        model_and_data(ax, check, COLOURS["blue"], "model, with 95% band", **dots)
     ax.set(xlabel=axis_name(check.columns[0]))
     ax.legend()
     return ax

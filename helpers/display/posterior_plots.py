@@ -1,7 +1,5 @@
 """Figures for a posterior."""
 
-import io
-from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +11,8 @@ from helpers.inference.bayes.flags import NOT_CONVERGED
 from helpers.inference.bayes.result import Posterior
 from helpers.tables.formula import INTERCEPT
 
-from .axes import axis_name, log_axis, panels
+from .axes import axis_name, log_axis, panels, plain
+from .phone import webp_address
 from .style import COLOURS
 
 MOST_TRACES = 8
@@ -27,22 +26,23 @@ def trace(result: Posterior, quantities: Sequence[tuple[str, str]] | None = None
     the eight with the highest R-hat, and the worst quantity of all if the chains did not converge.
     """
     summary = result.summary.set_index(["parameter", "term"])
-    chosen = summary.index[summary.index.isin(summary["rhat"].nlargest(MOST_TRACES).index)]
-    paths = {}
-    for name, term in quantities or chosen:
+    worst = summary.index[summary.index.isin(summary["rhat"].nlargest(MOST_TRACES).index)]
+    paths = {}  # by title, as (chain, draw)
+    for name, term in quantities or worst:
         if (name, term) not in summary.index:
             raise InputError(f"There are no draws of {(name, term)}. See result.draws.columns.")
-        title = _plain(f"{axis_name(name)}: {axis_name(term)}")
-        paths[title] = result.draws[name, term].unstack().to_numpy(), summary["rhat"][name, term]
-    if not (quantities or result.converged) and result.table["rhat"].max() == result.rhat:
+        title = f"{axis_name(name)}: {axis_name(term)}\nR-hat {summary['rhat'][name, term]:.3f}"
+        paths[title] = result.draws[name, term].unstack().to_numpy()
+    a_person_is_worst = result.table["rhat"].max() == result.rhat
+    if a_person_is_worst and not result.converged and not quantities:
         person = result.table["rhat"].idxmax()
-        who = _plain(result.table["participant"][person])
+        who = plain(result.table["participant"][person])
         for name, draws in result.person_draws().items():
-            paths[f"{axis_name(name)} of {who}"] = draws[..., person], None
+            paths[f"{axis_name(name)} of {who}"] = draws[..., person]
     axes = panels(len(paths))
-    for ax, (title, (draws, rhat)) in zip(axes, paths.items(), strict=True):
+    for ax, (title, draws) in zip(axes, paths.items(), strict=True):
         ax.plot(draws.T, linewidth=0.5, alpha=0.6)
-        ax.set_title(title + (f"\nR-hat {rhat:.3f}" if rhat else ""), fontsize="small")
+        ax.set_title(title, fontsize="small")
         ax.set(xlabel="Draw")
     return _with_warning(axes, result)
 
@@ -55,15 +55,16 @@ def forest(result: Posterior, parameter: str | None = None) -> Any:
     """
     if parameter:
         return _with_warning([_people(result, parameter)], result)[0]
-    hidden = [INTERCEPT] if result.priors.terms[1:] else []
-    summary = result.summary[(result.summary["scale"] != "") & ~result.summary["term"].isin(hidden)]
+    summary = result.summary[result.summary["scale"] != ""]  # correlations have no scale
+    if len(result.priors.terms) > 1:
+        summary = summary[summary["term"] != INTERCEPT]
     height = 0.7 * len(result.free) + 0.35 * len(summary)
     axes = np.ravel(plt.subplots(len(result.free), figsize=(6.4, height + 0.3))[1])
     for ax, (name, rows) in zip(axes, summary.groupby("parameter", sort=False), strict=True):
         ax.axvline(0, color=COLOURS["grey"], linewidth=1)
         ax.hlines(np.arange(len(rows)), rows["low"], rows["high"])
         ax.plot(rows["mean"], np.arange(len(rows)), "o")
-        ax.set_yticks(np.arange(len(rows)), rows["term"].map(_plain))
+        ax.set_yticks(np.arange(len(rows)), rows["term"].map(plain))
         scale = rows["scale"].iloc[0].replace("linear", "")
         ax.set(xlabel=f"{scale} {axis_name(name)}".strip(), ylim=(len(rows) - 0.5, -0.5))
     return _with_warning(axes, result)
@@ -74,10 +75,9 @@ def embedded(result: Posterior) -> dict[str, str]:
     addresses = {}
     for draw in (forest, trace):
         with plt.rc_context({"figure.constrained_layout.use": True}):
-            figure, image = draw(result)[0].figure, io.BytesIO()
-            figure.savefig(image, format="webp", dpi=130)
+            figure = draw(result)[0].figure
+            addresses[draw.__name__] = webp_address(figure, dpi=130, quality=80)
         plt.close(figure)
-        addresses[draw.__name__] = f"data:image/webp;base64,{b64encode(image.getvalue()).decode()}"
     return addresses
 
 
@@ -95,14 +95,9 @@ def _people(result: Posterior, name: str) -> Any:
     ax.set(xlabel="People, in order", ylabel=axis_name(name), ylim=ax.get_ylim(), xticks=[])
     ax.plot(x, alone, "x", color=COLOURS["orange"], label="fitted alone", clip_on=False)
     if len(rows) <= MOST_NAMED:
-        ax.set_xticks(x, rows["participant"].map(_plain), rotation=90, fontsize="small")
+        ax.set_xticks(x, rows["participant"].map(plain), rotation=90, fontsize="small")
     ax.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), handletextpad=0)
     return ax
-
-
-def _plain(text: str) -> str:
-    """A user's label, which Matplotlib must not read as mathematics."""
-    return text.replace("$", r"\$")
 
 
 def _with_warning(axes: Any, result: Posterior) -> Any:

@@ -10,6 +10,7 @@ from helpers.inference.checking.predictive import predictive_check
 from helpers.inference.checking.replicates import one_row_a_trial
 from helpers.inference.fitting.result import FitResult
 
+from .axes import axis_name, model_and_data
 from .style import COLOURS
 
 QUANTILES = {0.9: ("orange", "^"), 0.5: ("blue", "o"), 0.1: ("green", "v")}
@@ -54,12 +55,10 @@ def quantile_plot(check: pd.DataFrame, *, ax: Any = None) -> Any:
     """A table from `quantile_check`: the data as markers, and the model as lines with 95% bands."""
     ax = ax or plt.subplots()[1]
     for quantile, (colour, marker) in QUANTILES.items():
-        own, style = check[check["quantile"] == quantile], {"color": COLOURS[colour]}
-        x = own.iloc[:, 0]
-        x = x if pd.api.types.is_numeric_dtype(x) else x.astype(str)
-        ax.fill_between(x, own["low"], own["high"], alpha=0.2, linewidth=0, **style)
-        ax.plot(x, own["predicted"], **style)
-        ax.plot(x, own["observed"], marker, ms=7, mec="black", label=f"{quantile:.0%}", **style)
-    ax.set(xlabel=str(check.columns[0]).capitalize(), ylabel="Response time (s)")
+        own = check[check["quantile"] == quantile]
+        dots = {"marker": marker, "markersize": 7, "markeredgecolor": "black"}
+        model_and_data(ax, own, COLOURS[colour], label=f"{quantile:.0%}", **dots)
+    name = axis_name(check.columns[0])
+    ax.set(xlabel=name.capitalize() if name.isascii() else name, ylabel="Response time (s)")
     ax.legend(handletextpad=0, borderaxespad=0)
     return ax

@@ -20,8 +20,8 @@ from helpers.tables.record import Record, checksum
 
 from .templates import render
 
-FILES = ("estimates.csv", "report.html")
-GROUP_FILE = "group.csv"
+ESTIMATES_FILE, REPORT_FILE, GROUP_FILE = "estimates.csv", "report.html", "group.csv"
+FILES = (ESTIMATES_FILE, REPORT_FILE)  # those that every result writes
 Result = FitResult | Posterior
 
 
@@ -48,22 +48,18 @@ def write_report(
     """
     folder = Path(folder)
     check_free(folder, FILES, overwrite)
-    table, problem = result.table, result.problem
-    tables = {FILES[0]: to_csv(table)}
+    table = result.table
+    tables = {ESTIMATES_FILE: to_csv(table)}
     if isinstance(result, Posterior):
-        template, score, intervals = "posterior_report.html", "ess", table
+        from .posterior_plots import embedded  # Matplotlib is slow to load, and a fit needs none
+
+        template, score = "posterior_report.html", "ess"
+        intervals, figures = table, embedded(result)
         tables[GROUP_FILE] = to_csv(result.summary)
     else:
-        template, score, intervals = "report.html", "nll", result.intervals(workers=workers)
-    names = problem.study.people.astype(str).fillna("").agg(" / ".join, axis=1)
-    estimates = {
-        name: [
-            (_number(value), f"{_number(low)} to {_number(high)}" if np.isfinite(value) else "")
-            for value, low, high in intervals[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        ]
-        for name in result.free
-    }
-    flagged = {text: names[has_flag(table["flags"], text)].tolist() for text in result.advice}
+        template, score = "report.html", "nll"
+        intervals, figures = result.intervals(workers=workers), {}
+    names = result.problem.study.people.astype(str).fillna("").agg(" / ".join, axis=1)
     record = Record.of(result.trials)
     fitted = table[score].notna()
     try:
@@ -73,32 +69,32 @@ def write_report(
     page = render(
         template,
         score=score,
-        figures=_figures,
+        figures=figures,
         result=result,
         table=table,
         names=names.tolist(),
-        estimates=estimates,
-        quartiles={
-            n: [_number(q) for q in table[n].quantile([0.25, 0.5, 0.75])] for n in result.free
-        },
-        flagged=flagged,
+        estimates={name: _with_intervals(intervals, name) for name in result.free},
+        quartiles={name: table[name].quantile([0.25, 0.5, 0.75]) for name in result.free},
+        flagged={text: names[has_flag(table["flags"], text)].tolist() for text in result.advice},
         fitted=fitted.sum(),
         pictures=pictures,
         unpictured=unpictured,
-        notes=dict.fromkeys([*_account(result, record), *notes, *problem.study.notes]),
+        notes=dict.fromkeys([*_account(result, record), *notes, *result.problem.study.notes]),
         files=files or record.files,
         code=_code(result, record),
         settings=dict(settings or {}) | _settings(result),
         number=_number,
     )
-    write_all(folder, tables | {FILES[1]: page}, overwrite)
-    return folder / FILES[1]
+    write_all(folder, tables | {REPORT_FILE: page}, overwrite)
+    return folder / REPORT_FILE
 
 
-def _figures(result: Posterior) -> dict[str, str]:
-    from .posterior_plots import embedded  # Matplotlib is slow to load, and a fit needs none of it
-
-    return embedded(result)
+def _with_intervals(table: pd.DataFrame, name: str) -> list[tuple[str, str]]:
+    """Each person's estimate and its interval, as text."""
+    return [
+        (_number(value), f"{_number(low)} to {_number(high)}" if np.isfinite(value) else "")
+        for value, low, high in table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+    ]
 
 
 def _number(value: float) -> str:
@@ -135,29 +131,32 @@ def _code(result: Result, record: Record) -> str:
     if record.paths:
         paths = record.paths if len(record.paths) > 1 else record.paths[0]
         lines.append(_call("trials = h.read_trials", [repr(paths), "model"], record.options))
-        lines += ["# Here the trials were changed."] * _was_changed(result, record)
+        if _was_changed(result, record):
+            lines.append("# Here the trials were changed.")
     fixed = [
         f"{name!r}: " + ("estimates" if np.ndim(value) else repr(float(value)))
         for name, value in problem.fixed.items()
     ]
     if any(map(np.ndim, problem.fixed.values())):
-        lines.append(f'estimates = pd.read_csv("{FILES[0]}", dtype={{"participant": str}})')
+        lines.append(f'estimates = pd.read_csv("{ESTIMATES_FILE}", dtype={{"participant": str}})')
     options = {
         "free": [parameter.name for parameter in problem.free if parameter.fixed is not None],
         "bounds": {name: tuple(map(float, pair)) for name, pair in problem.bounds.items()},
         "by": list(problem.study.people.columns[1:]),
     }
-    arguments = ["model", "trials"] + [f"fixed={{{', '.join(fixed)}}}"] * bool(fixed)
+    arguments = ["model", "trials"]
+    if fixed:
+        arguments.append("fixed={" + ", ".join(fixed) + "}")
     given = {name: value for name, value in options.items() if value}
     if isinstance(result, Posterior):
         if result.priors.people is not None:
             lines.append("people = ...  # the table of people")
             arguments.append("people=people")
-        return "\n".join(
-            [*lines, _call("result = h.posterior", arguments, given | result.settings)]
-        )
-    given |= {name: value for name, value in result.settings.items() if value}
-    return "\n".join([*lines, _call("result = h.fit", arguments, given)])
+        lines.append(_call("result = h.posterior", arguments, given | result.settings))
+    else:
+        given |= {name: value for name, value in result.settings.items() if value}
+        lines.append(_call("result = h.fit", arguments, given))
+    return "\n".join(lines)
 
 
 def _call(start: str, arguments: list[str], options: Mapping[str, Any]) -> str:
@@ -192,7 +191,8 @@ def _pictures(result: Result) -> dict[str, Any]:
     points, x_label, explanation = agreement(result)
     points = points.sort_values(["person", "series", "x"])
     x = points.groupby("person")["x"]
-    low, high = np.floor(x.min()), np.ceil(x.max() + 1e-9 * (x.max() == x.min()))
+    low = np.floor(x.min()) + 0  # adding 0 turns −0 into 0
+    high = np.maximum(np.ceil(x.max()), low + 1) + 0
     left, width = low[points["person"]].to_numpy(), (high - low)[points["person"]].to_numpy()
     drawn = pd.DataFrame(
         {
@@ -207,8 +207,5 @@ def _pictures(result: Result) -> dict[str, Any]:
     people: dict[int, dict[int, list[Any]]] = {}
     for point in drawn.itertuples(index=False):
         people.setdefault(point.person, {}).setdefault(point.series, []).append(point)
-    ends = {
-        person: (f"{a:g}", f"{b:g}")
-        for person, a, b in zip(low.index, low + 0, high + 0, strict=True)
-    }
+    ends = {person: (f"{low[person]:g}", f"{high[person]:g}") for person in people}
     return {"people": people, "ends": ends, "x_label": x_label, "explanation": explanation}

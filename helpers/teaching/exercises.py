@@ -76,14 +76,14 @@ class Exercise:
     def _same(self, attempt: Any, target: Any) -> bool:
         if callable(target):
             return all(self._same(attempt(*case), target(*case)) for case in self.cases)
-        if np.asarray(target).dtype.kind in "OU":
+        if np.asarray(target).dtype.kind in "OU":  # objects or text
             return _words(attempt) == _words(target)
         attempt, target = (np.squeeze(np.asarray(number, float)) for number in (attempt, target))
         if attempt.shape != target.shape:
             return False
-        close = np.isclose(attempt, target, self.tolerance, 1e-12)
+        close = np.isclose(attempt, target, rtol=self.tolerance, atol=1e-12)
         if self.tolerance:
-            close |= np.isclose(attempt, _two_figures(target), 1e-9, 0)
+            close |= np.isclose(attempt, _two_figures(target), rtol=1e-9, atol=0)
         return bool(close.all())
 
 

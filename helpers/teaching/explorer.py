@@ -10,6 +10,7 @@ from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
@@ -98,9 +99,7 @@ def _drawn_in_advance(
     for setting in settings:
         with _frame(draw, dict(zip(options, setting, strict=True))) as figure:
             frames.append({"wide": webp_address(figure), "phone": phone_version(figure)})
-    first = 0
-    for name, values in options.items():
-        first = first * len(values) + start[name]
+    first = np.ravel_multi_index(tuple(start.values()), tuple(map(len, options.values())))
     labels = {name: [_label(value) for value in values] for name, values in options.items()}
     page = render(
         "explorer.html", frames=frames, first=first, labels=labels, start=start, caption=caption

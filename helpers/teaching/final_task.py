@@ -55,7 +55,7 @@ class FinalTask:
                 "beta": rng.uniform(0.45, 0.7, 2 * EACH),
             }
         ).sample(frac=1, random_state=rng, ignore_index=True)
-        people.loc[0, "gamma"] = 0.0
+        people.loc[0, "gamma"] = 0.0  # the guesser
         design = pd.concat([discounting.design()] * 2)
         trials = simulate(model, design, people, rng).sample(frac=1, random_state=rng)
         trials["choice"] = trials["choice"].mask(rng.random(len(trials)) < 0.015)
@@ -144,22 +144,28 @@ def _sound_ratios(model: Model, people: pd.DataFrame, trials: pd.DataFrame) -> l
 def _questions(
     model: Model, shift: float, people: pd.DataFrame, trials: pd.DataFrame
 ) -> dict[str, Exercise]:
-    patient = "neither" if shift == 0 else GROUPS[int(shift < 0)]
+    patient = "neither" if shift == 0 else "rested" if shift > 0 else "sleepless"
     guesser = people["participant"][0]
     ratios = [np.exp(shift), *_sound_ratios(model, people, trials)]
     low, high = min(ratios) / MARGIN, max(ratios) * MARGIN
+
+    empty_file = "One file has no trials. Read what the reader says that it skipped."
+    id_alone = 'Give the ID alone, as text with its zeros, such as "007".'
+    compare = "Use h.compare, which charges for extra parameters. Revisit model comparison."
     swayed = "The guesser's κ means nothing, and can sway a mean: use ranks, or leave them out."
-    reversal = "Check the direction: a higher κ means less patience, and `wait` must be coded 1."
+    interval = f"Does the interval for the difference include 0? {swayed}"
+    direction = "Check the direction: a higher κ means less patience, and `wait` must be coded 1."
+    wrong_ids = {f"{guesser}.csv", guesser.lstrip("0")} - {guesser}
+    wrong_groups = [
+        (name, interval if "neither" in (name, patient) else direction)
+        for name in (*GROUPS, "neither")
+        if name != patient
+    ]
     return {
         "people": Exercise(
             len(people),
             'Count the rows of the table of estimates. Revisit "Fit your own data".',
-            [
-                (
-                    len(people) + 1,
-                    "One file has no trials. Read what the reader says that it skipped.",
-                )
-            ],
+            [(len(people) + 1, empty_file)],
             tolerance=0,
         ),
         "missed": Exercise(
@@ -171,37 +177,15 @@ def _questions(
         "guesser": Exercise(
             guesser,
             'Read the flags, or find the highest NLL. Revisit "From choices to parameters".',
-            [
-                (wrong, 'Give the ID alone, as text with its zeros, such as "007".')
-                for wrong in (f"{guesser}.csv", guesser.lstrip("0"))
-                if wrong != guesser
-            ],
+            [(name, id_alone) for name in wrong_ids],
         ),
         "model": Exercise(
             model.name,
             'Answer "hyperbolic", "exponential" or "quasi-hyperbolic".',
-            [
-                (
-                    rival.name,
-                    "Use h.compare, which charges for extra parameters. Revisit model comparison.",
-                )
-                for rival in discounting.MODELS
-                if rival is not model
-            ],
+            [(rival.name, compare) for rival in discounting.MODELS if rival is not model],
         ),
         "more_patient": Exercise(
-            patient,
-            'Answer "rested", "sleepless" or "neither".',
-            [
-                (
-                    name,
-                    reversal
-                    if "neither" not in (name, patient)
-                    else f"Does the interval for the difference include 0? {swayed}",
-                )
-                for name in (*GROUPS, "neither")
-                if name != patient
-            ],
+            patient, 'Answer "rested", "sleepless" or "neither".', wrong_groups
         ),
         "ratio": Exercise(
             (low + high) / 2,

@@ -48,8 +48,8 @@ def _box(screen: Axes, x: float, y: float, width: float, height: float, **style:
 
 
 def _card(screen: Axes, x: float, chosen: bool, width: float = 0.86, height: float = 1.7) -> None:
-    fill, edge = ("#d6e9f5", BLUE) if chosen else ("white", "#c8ccd0")
-    _box(screen, x, 0, width, height, facecolor=fill, edgecolor=edge, linewidth=1 + 2 * chosen)
+    fill, edge, line = ("#d6e9f5", BLUE, 3) if chosen else ("white", "#c8ccd0", 1)
+    _box(screen, x, 0, width, height, facecolor=fill, edgecolor=edge, linewidth=line)
 
 
 def _cards(screen: Axes, chosen: int | None) -> None:

@@ -118,3 +118,17 @@ def test_a_failed_write_leaves_earlier_results_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         h.write_report(result, tmp_path, overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_label_with_dollar_signs_is_drawn_as_text():
+    model, labels = discounting.hyperbolic, ["$5_^ or $10", "$20 or $40"]
+    people = h.draw_people(model, 8, seed=0).assign(group=labels * 4)
+    trials = h.simulate(model, discounting.design(), people, seed=0)
+    result = h.fit(model, trials, workers=1)
+    groups = people.set_index("participant")["group"]
+    for axes in (
+        h.plot.groups(h.group_difference(result, groups)),
+        h.plot.effects(h.regress(result, "~ group", people[["participant", "group"]])),
+    ):
+        axes[0].figure.canvas.draw()  # as mathematics, the first label is an error
+        plt.close(axes[0].figure)
