@@ -10,7 +10,8 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.tables.columns import Column
 from helpers.tables.headers import find_header, plain
-from helpers.tables.identity import check_one_person, codes_of
+from helpers.tables.identity import check_one_person
+from helpers.tables.rows import codes_and_texts
 
 from . import names
 
@@ -63,7 +64,7 @@ class Labels:
         file = table.index.get_level_values(0).to_numpy()
         unnamed = np.ones(len(table), dtype=bool)
         if "participant" in table:
-            codes, ids = codes_of(table["participant"])
+            codes, ids = codes_and_texts(table["participant"])
             unnamed = np.bincount(file, np.array(list(map(bool, ids)))[codes])[file] == 0
         if not unnamed.any():
             return table
@@ -95,7 +96,7 @@ class Labels:
             codes, numbers = pd.factorize(table.index.get_level_values(0))
             texts = names.values_of(name, [self.files[number] for number in numbers])
         elif (header := find_header(table.columns, name)) is not None:
-            codes, texts = codes_of(table[header])
+            codes, texts = codes_and_texts(table[header])
         else:
             known = ", ".join(map(str, table.columns))
             raise InputError(f"There is no column {name!r}. There are {known}.")

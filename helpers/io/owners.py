@@ -13,8 +13,8 @@ from helpers.tables.columns import Column
 from helpers.tables.copies import measured
 from helpers.tables.headers import OCCASION, named_like
 from helpers.tables.identity import FEWEST_TRIALS, id_key
-from helpers.tables.record import row_hashes
 from helpers.tables.remedies import column_option, option
+from helpers.tables.rows import row_hashes
 
 from . import names
 
@@ -47,8 +47,8 @@ class Owners:
     ) -> None:
         times = measured(trials, columns)
         compared = dict.fromkeys([*(c.name for c in columns if c.name in trials), *times])
-        rows = row_hashes(trials[list(compared)])
-        clock = row_hashes(trials[times])
+        rows = row_hashes(trials, compared)
+        clock = row_hashes(trials, times)
         occasions = trials[named_like(trials.columns, OCCASION)].to_numpy(object)
         groups = trials.groupby([trials.index.get_level_values(0), "participant"]).indices
         self.parts = [

@@ -163,7 +163,9 @@ class Reader:
         rows, notes = audit.mixtures.silent_screens(drop=not self._validator.several_rows)
         self.notes += notes
         if rows is not None:
-            trials, self._validator.person = trials[~rows], self._validator.person[~rows]
+            trials = trials[~rows]
+            self._validator.person = self._validator.person[~rows]
+            self._validator.answered = self._validator.answered[~rows]
             audit = Audit(self._validator, trials, self._selection.headers)
         audit.on_reading()
         if self.files:

@@ -15,8 +15,9 @@ from helpers.inference.core.model import Model
 from helpers.tables.cells import EMPTY, as_numbers, as_text, cell_key
 from helpers.tables.columns import Column
 from helpers.tables.headers import find_header, id_header, nearest, plain
-from helpers.tables.identity import codes_of, id_key
+from helpers.tables.identity import id_key
 from helpers.tables.remedies import option
+from helpers.tables.rows import codes_and_texts
 from helpers.tables.times import PAUSE
 
 from .names import labels_from_name, stem
@@ -56,7 +57,7 @@ class Condition:
 
     def holds(self, cells: pd.Series) -> np.ndarray:
         """Where it is true. Only a number is less or more than another."""
-        codes, texts = codes_of(cells)
+        codes, texts = codes_and_texts(cells)
         if self.sign in ORDER:
             return ORDER[self.sign](as_numbers(texts), self.number)[codes]
         return (_equal(texts, self.value) == (self.sign == "="))[codes]
@@ -135,7 +136,7 @@ class Selection:
         """A cut on a response keeps the missed trials, which have none to judge."""
         if (cells := self._cells(cut, table, files)) is None:
             return among
-        codes, texts = codes_of(cells)
+        codes, texts = codes_and_texts(cells)
         numbers = np.where(table.get(MISSED, False), np.nan, as_numbers(texts)[codes])
         fails = among & ~np.isnan(numbers) & ~cut.holds(cells)
         self._trimmed.setdefault(cut, []).extend(numbers[fails])
@@ -151,7 +152,7 @@ class Selection:
             if column.response and (header := self._header(table, column.name)) is not None
         ]
         for column, cells in responses:
-            codes, texts = codes_of(cells)
+            codes, texts = codes_and_texts(cells)
             # Where a time of 0 marks a missed trial, a choice of 0 is still one of two answers.
             is_clean = column.kind == "binary" and set(map(cell_key, texts)) - EMPTY <= {"0", "1"}
             for code in () if is_clean and len(responses) > 1 else self.codes:

@@ -16,7 +16,7 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.tables.cells import EMPTY, as_numbers, as_text
 from helpers.tables.headers import ONE_ROW_A_TRIAL, may_name_people, plain, wide_layout
-from helpers.tables.identity import codes_of
+from helpers.tables.rows import codes_and_texts
 
 from .files import WORKBOOKS, has_table_suffix, read_text
 
@@ -76,7 +76,7 @@ def read_sheet(path: Path, wanted: Collection[str]) -> Sheet:
 
 def numbers_if_plain(cells: pd.Series) -> Any:
     """A column that the model does not use: numbers if that loses nothing, and otherwise text."""
-    codes, texts = codes_of(cells)
+    codes, texts = codes_and_texts(cells)
     filled = [text for text in texts if text.casefold() not in EMPTY]
     if filled and all(
         re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?", text) for text in filled

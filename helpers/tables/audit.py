@@ -11,9 +11,10 @@ from . import times
 from .copies import Copies, twins
 from .headers import TRIAL_COUNTER, named_like, plain
 from .mixtures import Mixtures
-from .record import Record, checksum, row_hashes
+from .record import Record
 from .remedies import option
-from .validation import PER_SECOND, Validator, answered
+from .rows import row_hashes
+from .validation import PER_SECOND, Validator
 
 
 class Audit:
@@ -26,33 +27,36 @@ class Audit:
         self.validator, self.record, columns = validator, Record.of(trials), validator.columns
         if trials.columns.has_duplicates:
             trials = trials.loc[:, ~trials.columns.duplicated()]
-        self._whole, self.person = trials, validator.person
-        responses = [column.name for column in columns if column.response and column.name in trials]
+        self._whole, self.person, answered = trials, validator.person, validator.answered
+        responses = [column for column in columns if column.response and column.name in trials]
         if validator.several_rows:  # a trial's rows come together, and share their responses
-            first = np.r_[True, (np.diff(row_hashes(trials[responses])) != 0)]
-            first[1:] |= np.diff(self.person) != 0
-            trials, self.person = trials[first], self.person[first]
-        self.trials, self.answered = trials, answered(trials, responses)
+            changes = np.diff(row_hashes(trials, [column.name for column in responses])) != 0
+            first = np.r_[True, changes | (np.diff(self.person) != 0)]
+            trials, self.person, answered = trials[first], self.person[first], answered[first]
+        self.trials, rows = trials, np.flatnonzero(answered)
+        self.times = {
+            column.name: times.Times(trials[column.name].to_numpy()[rows], self.person[rows], rows)
+            for column in responses
+            if column.seconds and len(rows)
+        }
         used = ["participant", *(column.name for column in columns)]
         known = set(map(plain, [*used, *settled, *self.record.chosen_by]))
         unused = [header for header in trials if plain(header) not in known]
-        self.mixtures = Mixtures(trials, columns, unused, self.person, self.answered)
+        self.mixtures = Mixtures(trials, columns, unused, self.person, answered)
 
     def on_reading(self) -> None:
         """Refuse what is wrong whatever the user does next."""
         # Timeouts come first. Left out as if they were screens, they would not be allowed for.
-        self._check_times(lambda seconds, who: times.pile(seconds, who, end=1), times.about_pile)
+        self._check_times(times.slow_pile, times.about_pile)
         self.mixtures.check_screens()
-        self._check_times(lambda seconds, who: times.pile(seconds, who, end=-1), times.about_pile)
-        self._check_times(lambda seconds, _: times.spike(seconds), times.about_pile)
+        self._check_times(times.fast_pile, times.about_pile)
+        self._check_times(times.spike, times.about_pile)
         self._check_times(times.pauses, times.about_pauses)
         self._check_copies()
 
     def on_fitting(self) -> None:
         """Also refuse what the user might yet have filtered out, or fitted apart."""
-        same_size = self.record.rows == len(self._whole)
-        read = same_size and checksum(self._whole, self.validator.columns)
-        if not read or read != self.record.checksum:
+        if not self.record.describes(self._whole, self.validator.columns):
             self.on_reading()
         if not self.record.rows:
             self.validator.notes += self.mixtures.silent_screens(drop=False)[1]
@@ -75,26 +79,24 @@ class Audit:
 
     def _check_times(
         self,
-        find: Callable[[np.ndarray, np.ndarray], np.ndarray | None],
+        find: Callable[[times.Times], times.Times | None],
         explain: Callable[[np.ndarray, object, float], str],
     ) -> None:
-        rows, per_second = np.flatnonzero(self.answered), PER_SECOND[self.validator.time_unit]
-        for column in self.mixtures.responses:
-            if not (column.seconds and len(rows)):
-                continue
-            seconds = self.trials[column.name].to_numpy()[rows]
-            if (odd := find(seconds, self.person[rows])) is not None:
-                place = self.validator.place(self.trials.index[rows[odd][0]], column.name)
-                theirs = self.validator.their_names.get(column.name, column.name)
-                problem = explain(seconds[odd], theirs, per_second)
-                raise InputError(f"{place}: {seconds[odd][0] * per_second:.12g} {problem}.")
+        per_second = PER_SECOND[self.validator.time_unit]
+        for name, own in self.times.items():
+            if odd := find(own):
+                place = self.validator.place(self.trials.index[odd.rows[0]], name)
+                problem = explain(
+                    odd.seconds, self.validator.their_names.get(name, name), per_second
+                )
+                raise InputError(f"{place}: {odd.seconds[0] * per_second:.12g} {problem}.")
 
     def _check_copies(self) -> None:
         if not (pair := Copies(self.trials, self.validator.columns, self.person).first()):
             return
         copy, original = pair
         # Without trial numbers, that would also drop the trials that the design repeats.
-        how = ", as with table.drop_duplicates()" * bool(named_like(self.trials, TRIAL_COUNTER))
+        how = ", as with table.drop_duplicates()" if named_like(self.trials, TRIAL_COUNTER) else ""
         raise InputError(
             f"{self.validator.locate(self.trials.index[copy])}: this trial of participant "
             f"{self.trials['participant'].iloc[copy]} is a copy of one {copy - original:,} rows "

@@ -1,6 +1,6 @@
 """Rows that are in a table twice, and would count twice.
 
-Equal rows prove nothing: designs repeat, and people are consistent. So there are three tests, each
+Equal rows prove nothing: designs repeat, and people are consistent. So each test looks
 for something that a repeated design cannot explain. Each marks the copies that it is sure of.
 """
 
@@ -10,14 +10,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from .cells import as_text
 from .columns import Column
 from .headers import OCCASION, RESPONSE_TIME, TRIAL_COUNTER, named_like, plain
 from .identity import FEWEST_TRIALS
-from .record import row_hashes
+from .rows import codes, combined, previous, row_hashes, steps
 
 RUN = 8  # successive trials that are compared at once
 FEWEST_DOUBLED = 25  # different times, that all come an even number of times
 CHANCE = 1e-6  # of taking a coincidence for a copy, in a whole study
+NONE = np.empty(0, dtype=int)  # no rows
 
 
 def measured(trials: pd.DataFrame, columns: Sequence[Column]) -> list[Hashable]:
@@ -34,9 +36,9 @@ def twins(
         return None
     responses = [c.name for c in columns if c.response and c.name in trials and c.name not in times]
     totals = np.zeros(person.max() + 1, dtype=np.uint64)
-    np.add.at(totals, person, row_hashes(trials[[*times, *responses]]))
+    np.add.at(totals, person, row_hashes(trials, [*times, *responses]))
     for who in np.flatnonzero(_seen_before(totals)):
-        if len(set(row_hashes(trials.loc[person == who, times]))) >= FEWEST_DOUBLED:
+        if len(set(row_hashes(trials[person == who], times))) >= FEWEST_DOUBLED:
             return int((person == who).argmax()), int((totals[person] == totals[who]).argmax())
     return None
 
@@ -53,19 +55,18 @@ class Copies:
         return np.argsort(self.person, kind="stable")
 
     @cached_property
+    def before(self) -> np.ndarray:
+        return previous(self.person)
+
+    @cached_property
     def content(self) -> np.ndarray:
         """Numbers the different rows. Their file makes no difference, nor a running number."""
-        same_person = np.diff(self.person[self.order]) == 0
-
-        def counts_up(cells: pd.Series) -> bool:
-            return bool((np.diff(_whole(cells)[self.order])[same_person] > 0).all())
-
-        places = [
+        compared = [
             header
             for header, cells in self.trials.items()
-            if header == "file" or (header != "participant" and counts_up(cells))
+            if header == "participant" or not (header == "file" or self._rises(_row_numbers(cells)))
         ]
-        return pd.factorize(row_hashes(self.trials.drop(columns=places)))[0]
+        return codes(row_hashes(self.trials, compared))
 
     @cached_property
     def again(self) -> np.ndarray:
@@ -75,7 +76,7 @@ class Copies:
         """The positions of the first copy and of its original."""
         found = [self._by_number(h) for h in named_like(self.trials.columns, TRIAL_COUNTER)]
         found += [self._by_time(header) for header in measured(self.trials, self.columns)]
-        for copies in [*found, self._by_layout()]:
+        for copies in [*found, self._table_again(), self._by_length()]:
             if len(copies):
                 row = int(copies.min())
                 return row, int((self.content == self.content[row]).argmax())
@@ -84,85 +85,94 @@ class Copies:
     def _by_number(self, header: Hashable) -> np.ndarray:
         """A trial's number comes twice only where the whole of its row does."""
         numbers = self.trials[header].to_numpy()
-        if numbers.dtype.kind in "if":
-            goes_on = (np.diff(numbers[self.order]) > 0) | (np.diff(self.person[self.order]) > 0)
-            if goes_on.all():  # as is usual, and quick to see
-                return np.empty(0)
-        place = self._within_person([header, *named_like(self.trials.columns, OCCASION)])
+        if numbers.dtype.kind in "if" and self._rises(numbers):  # as is usual, and quick to see
+            return NONE
+        place = row_hashes(self.trials, ["participant", header, *named_like(self.trials, OCCASION)])
         twice = _seen_before(place)
         if not twice.any() or (twice != self.again).any():
-            return np.empty(0)
+            return NONE
         is_resampled = {1, 2, 3} <= set(np.bincount(self.content))  # as for a bootstrap
-        numbered = self.trials[header].nunique() >= FEWEST_TRIALS
-        return np.flatnonzero(twice & self.trials[header].notna() & (numbered and not is_resampled))
+        if is_resampled or self.trials[header].nunique() < FEWEST_TRIALS:
+            return NONE
+        return np.flatnonzero(twice & self.trials[header].notna())
 
     def _by_time(self, header: Hashable) -> np.ndarray:
         """A run of times comes again, or every time does, beyond any coincidence."""
-        if self.trials[header].is_unique:  # as is usual for one person, and quick to see
-            return np.empty(0)
-        time = self._within_person([header])
+        cells = codes(self.trials[header])
+        if cells.max() == len(cells) - 1 or len(cells) <= RUN:  # no two are equal, as is usual
+            return NONE
+        time = combined(self.person, cells)
         repeats = np.bincount(time)[time]
-        if (repeats == 1).all() or len(time) <= RUN:
-            return np.empty(0)
-        surprise = (
-            np.log(self.lengths[self.person] / repeats) * self.trials[header].notna().to_numpy()
-        )
+        # How unlikely each time is for its person, as minus the log of its share of their trials.
+        surprise = np.where(cells >= 0, np.log(self.lengths[self.person] / repeats), 0)
         surprise[repeats == 1] = -np.inf  # a run with such a time cannot come again
+        pairs_of_runs = len(time) * self.lengths.max()
         total = np.convolve(surprise[self.order], np.ones(RUN), "valid")
-        runs = total > np.log(len(time) * self.lengths.max() / CHANCE)
-        runs[runs] = _seen_before(_runs(time[self.order])[runs])
-        # Copies that were sorted in among their originals form no runs.
-        odd = np.bincount(self.person, repeats % 2)
-        doubled = (odd == 0) & (np.bincount(self.person, 1 / repeats) > FEWEST_DOUBLED)
+        runs = total > np.log(pairs_of_runs / CHANCE)
+        if runs.any():
+            runs[runs] = _seen_before(_runs(time[self.order])[runs])
         if runs.any():
             # If the times come again with other responses, they were part of a simulated design.
             whole = _seen_before(_runs(self.content[self.order]))
-            return self.order[: len(runs)][runs & whole[runs].all()]
-        if doubled.any():
-            doubled &= np.bincount(self.person, np.bincount(self.content)[self.content] % 2) == 0
-            return np.flatnonzero(doubled[self.person] & self.again)
-        return np.empty(0)
+            return self.order[np.flatnonzero(runs)] if whole[runs].all() else NONE
+        # Copies that were sorted in among their originals form no runs.
+        different = np.bincount(self.person, 1 / repeats)
+        doubled = self._all_even(repeats) & (different > FEWEST_DOUBLED)
+        if not doubled.any():
+            return NONE
+        doubled &= self._all_even(np.bincount(self.content)[self.content])
+        return np.flatnonzero(doubled[self.person] & self.again)
 
-    def _by_layout(self) -> np.ndarray:
-        """The whole table comes again, or someone's extra rows are a stretch of their others."""
+    def _table_again(self) -> np.ndarray:
+        """The whole table comes again, with everyone in it."""
         in_turn = (np.diff(self.person) >= 0).all()
-        if not in_turn and len(self.lengths) > 1 and self.lengths.min() >= 2 * FEWEST_TRIALS:
-            for start in np.flatnonzero(self.content == 0)[1:]:
-                everyone = self.person[:start].max() == len(self.lengths) - 1
-                whole = len(self.person) % start == 0 and everyone
-                if whole and (self.content.reshape(-1, start) == self.content[:start]).all():
-                    return np.array([start])
+        if in_turn or self.lengths.min() < 2 * FEWEST_TRIALS:
+            return NONE
+        for start in np.flatnonzero(self.content == 0)[1:]:
+            fits = len(self.person) % start == 0 and self.person[:start].max() == self.person.max()
+            if fits and (self.content.reshape(-1, start) == self.content[:start]).all():
+                return np.array([start])
+        return NONE
+
+    def _by_length(self) -> np.ndarray:
+        """Every row comes twice running, or someone's extra rows are a stretch of their others."""
+        if self._in_pairs(self.order):
+            return self.order[1::2]
         usual = np.bincount(self.lengths).argmax()
-        # A merge with a table that lists someone twice puts a copy after each of their rows.
-        longer = [
-            np.flatnonzero(self.person == who) for who in np.flatnonzero(self.lengths == 2 * usual)
-        ]
-        for rows in filter(self._in_pairs, [self.order, *longer]):
-            return rows[1::2]
-        if (self.lengths == usual).mean() >= 0.5:
-            for who in np.flatnonzero(self.lengths >= usual + FEWEST_TRIALS):
-                rows = np.flatnonzero(self.person == who)
+        is_standard = (self.lengths == usual).mean() >= 0.5
+        for who in np.flatnonzero(self.lengths >= usual + FEWEST_TRIALS):
+            rows = np.flatnonzero(self.person == who)
+            # A merge with a table that lists someone twice puts a copy after each of their rows.
+            if len(rows) == 2 * usual and self._in_pairs(rows):
+                return rows[1::2]
+            if is_standard:
                 own, extra = np.split(self.content[rows], [usual])
                 if len(set(extra)) >= FEWEST_TRIALS and extra.tobytes() in own.tobytes():
                     return rows[usual:]
-        return np.empty(0)
+        return NONE
 
     def _in_pairs(self, rows: np.ndarray) -> bool:
         """Whether every other row is the same as the one before it."""
-        starts = (
-            self.trials[c.name].array[rows[:2]] for c in self.columns if c.name in self.trials
-        )
-        if len(rows) % 2 or any(len(two.unique()) > 1 for two in starts):  # usual, and quick to see
+        if len(rows) % 2:
             return False
+        for column in reversed(self.columns):  # the first two responses usually settle it
+            if column.name in self.trials:
+                one, other = self.trials[column.name].values[rows[:2]]
+                if as_text(one) != as_text(other):
+                    return False
         first, second = self.content[rows].reshape(-1, 2).T
         return bool((first == second).all()) and len(set(first)) > FEWEST_DOUBLED
 
-    def _within_person(self, headers: list[Hashable]) -> np.ndarray:
-        """Numbers the different combinations of a person and these columns' values."""
-        return pd.factorize(row_hashes(self.trials[headers]) + self.person.astype(np.uint64))[0]
+    def _rises(self, numbers: np.ndarray) -> bool:
+        """Whether the numbers go up with each of a person's rows."""
+        return bool((steps(numbers, self.before)[self.before >= 0] > 0).all())
+
+    def _all_even(self, counts: np.ndarray) -> np.ndarray:
+        """For each person, whether the count on every one of their rows is even."""
+        return np.bincount(self.person, counts % 2) == 0
 
 
-def _whole(cells: pd.Series) -> np.ndarray:
+def _row_numbers(cells: pd.Series) -> np.ndarray:
     """The cells, if they could be row numbers, and otherwise zeros."""
     if str(cells.iloc[0]).isdecimal():
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)

@@ -14,6 +14,7 @@ from helpers.errors import InputError
 from .cells import EMPTY, as_numbers, as_text
 from .columns import Column, Rule
 from .remedies import column_option, constant_option
+from .rows import numbered
 
 # All of these are patterns for a header in its `plain` form.
 NUMBERED = "(id|nr|no|num|number|index|code)?"
@@ -55,16 +56,15 @@ def id_header(headers: pd.Index) -> Hashable | None:
     return find_header(headers, "participant") or next(iter(named_like(headers, PARTICIPANT)), None)
 
 
-def empty_ids(table: pd.DataFrame) -> list[Hashable]:
+def empty_ids(table: pd.DataFrame, besides: str | None = None) -> list[Hashable]:
     """Columns that are headed like IDs and hold none. Taken for IDs, they would pool everyone."""
-    headed = ((h, table.iloc[:, n]) for n, h in enumerate(table.columns) if may_name_people(h))
-    return [
-        header
-        for header, cells in headed
-        if len(cells)
-        and as_text(cells.iloc[0]).casefold() in EMPTY
-        and all(as_text(value).casefold() in EMPTY for value in cells.unique())
-    ]
+    empty = []
+    for position, header in enumerate(table.columns):
+        if header != besides and may_name_people(header) and len(table):
+            values = numbered(table.iloc[:, position])[1]
+            if all(as_text(value).casefold() in EMPTY for value in values):
+                empty.append(header)
+    return empty
 
 
 def may_name_people(header: Hashable) -> bool:

@@ -13,6 +13,7 @@ from .cells import EMPTY, as_numbers, as_text
 from .columns import Column
 from .headers import OCCASION, TRIAL_COUNTER, may_name_people, named_like, plain, words
 from .remedies import column_option
+from .rows import codes_and_texts
 
 # Headers for the parts of any experiment. A model's own words are added from its columns.
 # Some servers call each visitor a run or a session, so `run_id` is not among them.
@@ -73,7 +74,7 @@ def check_one_person(
         named = may_name_people(header)
         if not named and (words(header) & ours or WITHIN_A_PERSON.search(plain(header))):
             continue
-        codes, labels = codes_of(cells)
+        codes, labels = codes_and_texts(cells)
         if named:
             suspect = any(labels) and len(labels) < len(table)
         else:
@@ -109,21 +110,6 @@ def _tells_apart(
         return False
     rows = table[places].assign(source=source)
     return rows.duplicated().mean() > 0.4 and not rows.assign(code=codes).duplicated().any()
-
-
-def codes_of(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each cell as a number, and the text for each number."""
-    # A plain array is several times quicker to number than pandas' own kinds.
-    is_plain = isinstance(cells.dtype, pd.StringDtype) or cells.dtype in (np.float64, np.int64)
-    values = np.asarray(cells.array) if is_plain else cells
-    try:
-        codes, distinct = pd.factorize(values)
-    except TypeError:  # lists, which are judged as they would be in a file
-        codes, distinct = pd.factorize(cells.map(str))
-    texts = [as_text(value) for value in distinct.tolist()]
-    if codes.min(initial=0) < 0:  # empty cells, which come last
-        return codes % (len(texts) + 1), [*texts, ""]
-    return codes, texts
 
 
 def same_rows(given: pd.DataFrame, wanted: pd.DataFrame, what: str) -> np.ndarray:

@@ -13,8 +13,9 @@ from helpers.errors import InputError
 from .cells import EMPTY, cell_key
 from .columns import Column
 from .headers import NUMBERED, OCCASION, RESPONSE_TIME, TRIAL_COUNTER, named_like, plain
-from .identity import FEWEST_TRIALS, codes_of
+from .identity import FEWEST_TRIALS
 from .remedies import column_option, option
+from .rows import codes_and_texts
 
 PRACTICE = re.compile(
     r"practi[cs]e|prac(?-i:(?![a-z]))|warm.?up|(?<![a-z])(training|tutorial|demo(?![a-z]))", re.I
@@ -39,7 +40,7 @@ class Kinds:
 
     def __init__(self, cells: pd.Series) -> None:
         self.header = cells.name
-        self.codes, self.labels = codes_of(cells)
+        self.codes, self.labels = codes_and_texts(cells)
 
     def rows(self, labels: list[str]) -> np.ndarray:
         return np.isin(self.labels, labels)[self.codes]
@@ -87,17 +88,20 @@ class Mixtures:
 
     def check_screens(self) -> None:
         """Refuse screens that were saved as answers: one response, and times set by a clock."""
-        timed = [self.trials[column.name] for column in self.responses if column.seconds]
-        for kinds in self.few if timed else ():
+        timed = [column.name for column in self.responses if column.seconds]
+        if not timed:
+            return
+        for kinds in self.few:
+            times = self.trials[timed[0]]
             screens = []
             for code in np.flatnonzero(np.bincount(kinds.codes, self.answered) >= FEWEST_TRIALS):
                 rows = (kinds.codes == code) & self.answered
-                spread = np.ptp(np.quantile(timed[0].to_numpy()[rows], [0.1, 0.9]))
+                spread = np.ptp(np.quantile(times.to_numpy()[rows], [0.1, 0.9]))
                 alike = all(self.trials[name][rows].nunique() == 1 for name in self.chosen)
                 steady = spread < (0.035 if alike else 0.02) and rows.mean() > 0.15
                 if steady or (alike and SCREEN.search(kinds.labels[code])):
                     screens.append(kinds.labels[code])
-            if screens and timed[0][~kinds.rows(screens)].std() > 0.05:
+            if screens and times[~kinds.rows(screens)].std() > 0.05:
                 raise InputError(
                     f"The rows where {kinds.header} is {screens[0]!r} look like screens, and not "
                     "like decisions: their responses or times hardly vary. Keep the trials alone "
@@ -154,6 +158,8 @@ class Mixtures:
                 continue
             kinds = Kinds(self.trials[header])
             practice = _called_practice(kinds) or ([] if learning else self._brief_opening(kinds))
+            if not practice:
+                continue
             rows = self.answered & kinds.rows(practice)
             share = np.bincount(self.person, rows) / np.bincount(self.person, self.answered).clip(1)
             if rows.any() and np.median(share[share > 0]) < 0.5:
@@ -179,9 +185,9 @@ class Mixtures:
         headers = [header for header in self.unused if SHOWS_A_RESPONSE.search(plain(header))]
         if not (headers and self.answered.all() and self.chosen):
             return
-        choices = codes_of(self.trials[self.chosen[0]])[0]
+        choices = codes_and_texts(self.trials[self.chosen[0]])[0]
         for header in headers:
-            codes, labels = codes_of(self.trials[header])
+            codes, labels = codes_and_texts(self.trials[header])
             signs = _signs_of_none(header)
             for code in np.flatnonzero([cell_key(label) in signs for label in labels]):
                 own = choices[codes == code]
@@ -209,7 +215,7 @@ class Mixtures:
     def check_people(self) -> None:
         """Refuse an ID under which a fact about the person changes, once and for good."""
         for header in named_like(self.unused, OF_A_PERSON):
-            codes, labels = codes_of(self.trials[header])
+            codes, labels = codes_and_texts(self.trials[header])
             filled = np.array([cell_key(label) not in EMPTY for label in labels])[codes]
             rows = pd.DataFrame({"who": self.person, "code": codes})[filled]
             stretches = rows[rows.groupby("who")["code"].diff() != 0]

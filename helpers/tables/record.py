@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .columns import Column
+from .rows import row_hashes
 
 
 @dataclass
@@ -32,6 +32,10 @@ class Record:
         # As text, which pandas can save with the table, and copies for free at every step.
         trials.attrs["reading"] = json.dumps(asdict(self), default=str)
 
+    def describes(self, trials: pd.DataFrame, columns: Sequence[Column]) -> bool:
+        """Whether the table still holds the responses that were read."""
+        return self.rows == len(trials) and self.checksum == checksum(trials, columns)
+
     @classmethod
     def of(cls, trials: pd.DataFrame) -> "Record":
         """The table's record, which is empty if `read_trials` did not make it."""
@@ -40,16 +44,5 @@ class Record:
 
 def checksum(trials: pd.DataFrame, columns: Sequence[Column]) -> int:
     """It changes with the responses, but not with their order."""
-    return int(
-        row_hashes(trials[[c.name for c in columns if c.response and c.name in trials]]).sum()
-    )
-
-
-def row_hashes(table: pd.DataFrame) -> np.ndarray:
-    """A number for each row, which is the same only for equal rows."""
-    if table.columns.empty:
-        return np.zeros(len(table), dtype=np.uint64)
-    try:
-        return pd.util.hash_pandas_object(table, index=False).to_numpy()
-    except TypeError:  # lists in cells
-        return row_hashes(table.astype(str))
+    responses = [column.name for column in columns if column.response and column.name in trials]
+    return int(row_hashes(trials, responses).sum())

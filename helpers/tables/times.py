@@ -2,6 +2,9 @@
 
 import math
 import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,67 +12,152 @@ from .remedies import option
 
 PAUSE = 60.0  # seconds
 # The odd long pause passes, as a lapse. So do many, in a task that takes everyone that long.
-SHARE_OF_PAUSES, QUICK = 0.1, 10.0
+SHARE_OF_PAUSES, QUICK, SHARE_QUICK = 0.1, 10.0, 0.25
 TALLER = 4  # times as many trials as at any nearby time make a pile
-NEARBY = 10  # of the next different times
+NEARBY = 10  # of the next different times, or steps of JITTER
 JITTER = 0.02  # seconds: a timeout is recorded up to a screen refresh late
 FEWEST_IN_CROWD = 8  # times within the jitter, if they are not equal
+FEWEST_OTHERS = 5  # times outside a crowd. With fewer, it is the responses, and they are lapses
+SHARE_OF_LAPSES = 0.1  # at most
+TAIL, SHARE_IN_TAIL = 0.045, 0.25  # times trail off if this share of them is within these seconds
+FINEST, COARSE = 0.001, 0.004  # seconds between a clock's ticks
 NINES = re.compile(r"[9.]{3,}")  # a code even if it comes only once
 CHANCE = 1e-6
+SLOW, FAST = 1, -1
 
 
-def pile(times: np.ndarray, person: np.ndarray, end: int) -> np.ndarray | None:
-    """Mark equal times that are piled up at the slow (1) or fast (-1) end, if there are any.
+@dataclass
+class Times:
+    """Some responses' `seconds`, the `person` who gave each, and their `rows` in the table."""
 
-    The study is judged whole, which finds a rare code, and then by person, since limits may differ.
-    """
-    outward = end * times
-    furthest = np.full(person.max() + 1, -np.inf)
-    np.maximum.at(furthest, person, outward)
-    gap = furthest[person] - outward
-    near, tied = (np.bincount(person[rows]) for rows in (gap <= JITTER, gap == 0))
-    crowded = np.flatnonzero(near >= np.where(tied > 1, TALLER, FEWEST_IN_CROWD))
-    order = np.argsort(person, kind="stable")
-    owns = np.split(order, np.bincount(person).cumsum()) if crowded.size else []
-    for rows in [order, *(owns[who] for who in crowded if len(owns[who]) < len(order))]:
-        if (edge := _edge_of_pile(outward[rows])) is not None:
-            return np.isin(np.arange(len(times)), rows[outward[rows] >= edge])
+    seconds: np.ndarray
+    person: np.ndarray
+    rows: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: np.ndarray) -> "Times":
+        return Times(self.seconds[which], self.person[which], self.rows[which])
+
+    @cached_property
+    def tally(self) -> tuple[np.ndarray, np.ndarray]:
+        """The different times, from the fastest, and how often each comes."""
+        return np.unique(self.seconds, return_counts=True)
+
+    @property
+    def tick(self) -> float:
+        """The step of the clock, as far as these times show it."""
+        return max(np.diff(self.tally[0]).min(), FINEST)
+
+    def count(self, which: np.ndarray | None = None) -> np.ndarray:
+        """How many of these times each person has."""
+        return np.bincount(self.person, which)
+
+
+def slow_pile(times: Times) -> Times | None:
+    """The times that are piled up at the slow end, as at a time limit, if there are any."""
+    for own in _study_and_people(times, SLOW):
+        if piled := _code(own, SLOW) or _pile(own, SLOW):
+            return piled
     return None
 
 
-def _edge_of_pile(outward: np.ndarray) -> float | None:
-    values, counts = (array[::-1] for array in np.unique(outward, return_counts=True))
+def fast_pile(times: Times) -> Times | None:
+    """The same at the fast end, where real responses can also set in abruptly."""
+    for own in _study_and_people(times, FAST):
+        if piled := _code(own, FAST) or _unless_quick(own, lambda some: _pile(some, FAST)):
+            return piled
+    return None
+
+
+def spike(times: Times) -> Times | None:
+    """One time that is far commoner than any other, such as one condition's limit."""
+
+    def commonest(some: Times) -> Times | None:
+        values, counts = some.tally
+        if len(values) <= NEARBY or counts.max() < TALLER * (np.sort(counts)[-2] + 2):
+            return None
+        return some[some.seconds == values[counts.argmax()]]
+
+    return _unless_quick(times, commonest)
+
+
+def _study_and_people(times: Times, end: int) -> Iterator[Times]:
+    """The study whole, which shows a rare code. Then, since limits may differ, anyone suspect."""
+    yield times
+    if not times.person.any():
+        return
+    outward = end * times.seconds
+    furthest = np.full(times.person.max() + 1, -np.inf)
+    np.maximum.at(furthest, times.person, outward)
+    gap = furthest[times.person] - outward
+    fewest = np.where(times.count(gap == 0) > 1, TALLER, FEWEST_IN_CROWD)
+    if (suspects := np.flatnonzero(times.count(gap <= JITTER) >= fewest)).size:
+        rows = np.split(times.person.argsort(kind="stable"), times.count().cumsum())
+        yield from (times[rows[who]] for who in suspects)
+
+
+def _from_end(times: Times, end: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tally, beginning at this end."""
+    values, counts = times.tally
+    return (values[::-1], counts[::-1]) if end == SLOW else (values, counts)
+
+
+def _code(times: Times, end: int) -> Times | None:
+    """The time at this end, if it is far from all others, as 0 and 999 are."""
+    values, counts = _from_end(times, end)
     if len(values) <= NEARBY:
         return None
-    tied, near = counts[0], counts[1 : NEARBY + 1]
-    # How many trials would share the last tick of the clock, at the rate of those before it?
-    tick = max(-np.diff(values).max(), 0.001)
-    expected = near.sum() * tick / (values[0] - values[NEARBY])
-    log_chance = (tied - 1) * math.log(expected) - math.lgamma(tied)
-    sizes = np.abs(values[:2])
-    instant = sizes[0] <= 0.001 and sizes[1] > 0.05
-    far_out = tied > 1 and (instant or sizes[0] > 10 * sizes[1])
-    far_out |= sizes[0] > 3 * sizes[1] and bool(NINES.fullmatch(f"{sizes[0]:.12g}"))
-    # Resampled trials have small ties everywhere, so a small pile must be the tallest of all.
-    tall = tied >= TALLER * near.max() and tied > min(counts[1:].max(), NEARBY)
-    if far_out or (tall and log_chance < math.log(CHANCE)):
-        return float(values[0])
-    # The same in steps of JITTER, where the clock is fine enough to tell times apart within one.
-    step = ((values[0] - values) / JITTER).astype(int).clip(max=NEARBY + 1)
-    last, *before = np.bincount(step, counts, NEARBY + 2)[:-1]
-    towers = last >= max(2 * max(before), 6 * np.mean(before) + FEWEST_IN_CROWD)
-    if values[0] <= 0:  # real responses can set in this abruptly, but then they trail off
-        towers &= last >= 2 * TALLER * before[0]
-    crowd = towers and (step == 0).sum() > 1 and step[-1] > NEARBY
-    return float(values[step == 0].min()) if crowd else None
+    last, next_to_last = abs(values[0]), abs(values[1])
+    instant = last <= FINEST and next_to_last > 0.05
+    repeated = counts[0] > 1 and (instant or last > 10 * next_to_last)
+    nines = last > 3 * next_to_last and NINES.fullmatch(f"{last:.12g}")
+    return times[times.seconds == values[0]] if repeated or nines else None
 
 
-def spike(times: np.ndarray) -> np.ndarray | None:
-    """Mark one time that is far commoner than any other, such as one condition's limit."""
-    values, counts = np.unique(times, return_counts=True)
-    if len(values) <= NEARBY or counts.max() < TALLER * (np.sort(counts)[-2] + 2):
+def _pile(times: Times, end: int) -> Times | None:
+    """The times at this end, if they tower over those beside them."""
+    values, counts = _from_end(times, end)
+    if len(values) <= NEARBY:
         return None
-    return times == values[counts.argmax()]
+    distance = np.abs(values - values[0])
+    tied, near = counts[0], counts[1 : NEARBY + 1]
+    # Resampled trials have small ties everywhere, so a small pile must be the tallest of all.
+    if tied >= TALLER * near.max() and tied > min(counts[1:].max(), NEARBY):
+        # The Poisson chance of so many in the clock's last tick, at the rate of those before it.
+        expected = near.sum() * times.tick / distance[NEARBY]
+        if (tied - 1) * math.log(expected) - math.lgamma(tied) < math.log(CHANCE):
+            return times[times.seconds == values[0]]
+    # The same in steps of JITTER, where the clock is fine enough to tell times apart within one.
+    step = np.minimum(distance / JITTER, NEARBY + 1).astype(int)
+    crowd, *beside, further = np.bincount(step, counts, NEARBY + 2).tolist()
+    towers = crowd >= max(2 * max(beside), 6 * sum(beside) / NEARBY + FEWEST_IN_CROWD)
+    if end == FAST:
+        towers &= crowd >= 2 * TALLER * beside[0]
+    if towers and distance[1] < JITTER and further and len(times) - crowd >= FEWEST_OTHERS:
+        return times[np.abs(times.seconds - values[0]) < JITTER]
+    return None
+
+
+def _unless_quick(times: Times, find: Callable[[Times], Times | None]) -> Times | None:
+    """What `find` finds among all but those who decide so quickly that real times pile up.
+
+    Such a person's other times trail off from the pile, or are a few lapses. Beside a code, the
+    real responses have a spread of their own. No one can tie often on a fine clock, though.
+    """
+    while piled := find(times):
+        first, last = piled.seconds.min(), piled.seconds.max()
+        if first == last and times.tick < COARSE:
+            break
+        distance = np.maximum(first - times.seconds, times.seconds - last)
+        others, close = times.count(distance > 0), times.count((distance > 0) & (distance < TAIL))
+        few = others < np.maximum(FEWEST_OTHERS, SHARE_OF_LAPSES * times.count())
+        quick = (times.count(distance <= 0) > 0) & (few | (close >= SHARE_IN_TAIL * others))
+        if not quick.any():
+            break
+        times = times[~quick[times.person]]
+    return piled
 
 
 def about_pile(piled: np.ndarray, header: object, per_second: float) -> str:
@@ -79,7 +167,8 @@ def about_pile(piled: np.ndarray, header: object, per_second: float) -> str:
         what, code = "exactly this time", f"{low:.12g}"
     else:
         what = f"times from {low:.12g} to {high:.12g}"
-        code = f"{header}>={low:.12g}" if piled.min() > 0.3 else f"{header}<={high:.12g}"
+        is_a_limit = piled.min() > 0.3  # no task allows less time
+        code = f"{header}>={low:.12g}" if is_a_limit else f"{header}<={high:.12g}"
     found = f"is in a pile of equal times: {len(piled):,} trials have {what}"
     return (
         f"{found if len(piled) > 1 else 'is far beyond every other time'}. That looks like a code "
@@ -88,15 +177,14 @@ def about_pile(piled: np.ndarray, header: object, per_second: float) -> str:
     )
 
 
-def pauses(times: np.ndarray, person: np.ndarray) -> np.ndarray | None:
-    """Mark long pauses, where a person who is usually quick has too many to pass as lapses."""
-    paused = times > PAUSE
+def pauses(times: Times) -> Times | None:
+    """Long pauses, where a person who is often quick has too many to pass as lapses."""
+    paused = times.seconds > PAUSE
     if not paused.any():
         return None
-    count = np.bincount(person).clip(1)
-    many = np.bincount(person, paused) / count > SHARE_OF_PAUSES
-    paused &= (many & (np.bincount(person, times < QUICK) / count > 0.25))[person]
-    return paused if paused.any() else None
+    many = times.count(paused) > SHARE_OF_PAUSES * times.count()
+    often_quick = times.count(times.seconds < QUICK) > SHARE_QUICK * times.count()
+    return times[paused & (many & often_quick)[times.person]] or None
 
 
 def about_pauses(paused: np.ndarray, header: object, per_second: float) -> str:

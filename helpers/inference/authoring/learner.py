@@ -13,13 +13,13 @@ from helpers.inference.core.records import Records
 from helpers.inference.core.responses import Response
 from helpers.inference.core.study import number_people
 from helpers.tables.columns import Column
+from helpers.tables.rows import codes
 
 from .rules import ResponseRule, locked
 from .sequences import rewards
 from .sequences.arms import Arms
 from .sequences.histories import HISTORY, RESTART, Histories
 from .sequences.questions import Questions
-from .sequences.rows import codes
 from .stepping import State, Stepper, as_input, full_shape
 from .tasks import Task, scheduled_options
 

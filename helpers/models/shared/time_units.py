@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.tables.columns import Rule
-from helpers.tables.identity import codes_of
+from helpers.tables.rows import codes
 from helpers.tables.times import PAUSE
 
 # Each is a time, and the share of one person's times that may lie beyond it. A file in the wrong
@@ -53,6 +53,6 @@ def _where_common(
 ) -> np.ndarray:
     if not odd.any():
         return odd
-    person = codes_of(trials["participant"])[0]
+    person = codes(trials["participant"])
     common = np.bincount(person, odd) > share * np.bincount(person, ~np.isnan(times))
     return odd & common[person]

@@ -16,9 +16,8 @@ from helpers.tables.cells import as_text
 from helpers.tables.columns import Column
 from helpers.tables.record import Record
 from helpers.tables.remedies import constant_option, option
+from helpers.tables.rows import codes
 from helpers.tables.validation import log
-
-from .rows import codes
 
 LABELS = Column(
     "option_labels",

@@ -5,7 +5,6 @@ and each cue has its own.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,9 @@ from helpers.errors import InputError
 from helpers.tables.chronology import ranks
 from helpers.tables.columns import Column
 from helpers.tables.remedies import constant_option
+from helpers.tables.rows import codes, combined, previous, steps, whose
 
 from .order import check_order
-from .rows import codes, combined, previous, steps, whose
 
 HISTORY = "(history)"  # the number of each trial's history
 RESTART = "(restart)"  # the first trial of a history
@@ -58,8 +57,11 @@ class Histories:
 
     def numbered(self, trials: pd.DataFrame, person: np.ndarray) -> np.ndarray:
         """Each row's history, numbered as they begin. Refuses rows that are out of order."""
-        cue = codes(trials["cue"]) if self.has(trials, "cue") else 0
-        history = combined(person, self._stretches(trials, person, combined(person, cue)), cue)
+        history = person
+        if self.has(trials, "cue"):
+            history = combined(person, codes(trials["cue"]))
+        if self.has(trials, "restart_by"):
+            history = combined(history, self._stretches(trials, person, history))
         if self.has(trials, "cue") and history.max() > 10 + len(history) / 2:
             raise InputError(
                 "Nearly every trial has a cue of its own, so nothing could be learnt. If cue does "
@@ -82,10 +84,10 @@ class Histories:
             )
         return combined(history, place) if place.any() else np.arange(len(place))
 
-    def _stretches(self, trials: pd.DataFrame, person: np.ndarray, problem: np.ndarray) -> Any:
+    def _stretches(
+        self, trials: pd.DataFrame, person: np.ndarray, problem: np.ndarray
+    ) -> np.ndarray:
         """How many times the person has started afresh."""
-        if not self.has(trials, "restart_by"):
-            return 0
         block, before = trials["restart_by"], previous(person)
         if "trial" in trials and (block == RECOUNT).any():
             again = steps(trials["trial"].to_numpy(float), previous(problem)) < 0

@@ -13,11 +13,11 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.tables.headers import NUMBERED, TRIAL_COUNTER, plain
 from helpers.tables.remedies import column_option, constant_option
-
-from .rows import OFTEN, codes, combined, previous, repeats, steps, whose
+from helpers.tables.rows import codes, combined, previous, repeats, steps, whose
 
 # A pattern for a header in its `plain` form.
 COUNTER = re.compile(rf"{TRIAL_COUNTER.pattern}|.*trial({NUMBERED}|idx)((in|within)?block)?")
+OFTEN = 0.15  # a column that changes on more of the trials than this is interleaved, not in blocks
 FEWEST = 10  # different numbers, for a column to count trials
 AS_THEY_ARE = f"If the rows are in order already, use {constant_option('sort_by', 'rows')}."
 

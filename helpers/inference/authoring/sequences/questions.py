@@ -18,10 +18,10 @@ from helpers.tables.cells import as_text
 from helpers.tables.chronology import ranks
 from helpers.tables.headers import NUMBERED, plain, words
 from helpers.tables.remedies import column_option, constant_option
+from helpers.tables.rows import codes, combined, previous, repeats, steps, whose
 
 from . import order
 from .histories import RECOUNT, Histories
-from .rows import OFTEN, codes, combined, previous, repeats, steps, whose
 
 # Words in a header or a label. A block is not among them, since it often means a reversal.
 OCCASIONS = {
@@ -76,10 +76,14 @@ class Questions:
         if words(header) & RESULTS:
             return None
         kind = codes(self.trials[header])
-        changes = (steps(kind, self.before) != 0) & (kind >= 0) & (kind[self.before] >= 0)
+        if not 0 < kind.max() <= len(kind) / 3:  # constant, or a measure
+            return None
+        changes = repeats(kind, self.before) == 0
         if not changes.any() or (kinds := combined(self.history, kind).max()) > len(kind) / 3:
             return None
-        return Sorting(header, kind, changes, changes.mean() < OFTEN or changes.sum() <= kinds)
+        return Sorting(
+            header, kind, changes, changes.mean() < order.OFTEN or changes.sum() <= kinds
+        )
 
     def ask(self) -> None:
         counter = "trial" if "trial" in self.trials else self._checked_counter()

@@ -8,8 +8,7 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.tables.columns import Column
 from helpers.tables.remedies import constant_option, option
-
-from .rows import codes, previous, steps, whose
+from helpers.tables.rows import codes, previous, steps, whose
 
 REWARD = Column("reward", "what the choice earned, such as 0 or 1, or −1 or 1")
 CODING = Column(
