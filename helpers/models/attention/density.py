@@ -13,9 +13,14 @@ from . import polynomials, quadrature
 from .schedules import Schedules
 
 DEGREES = (20, 28, 40, 56, 80, 120)
-AGREEMENT = 1e-6  # in log density; the higher of two degrees is kept, and is closer still
+# In log density. The higher of two degrees is kept, and is closer still.
+AGREEMENT, AGREEMENT_IN_A_SEARCH = 1e-6, 1e-4
 TRIES = 4  # if this many degrees do not settle a trial, rounding error is to blame
 STEEPEST = 60.0  # past this change of drift, degrees seldom agree
+# A search only needs to be steered, so its easy trials get one degree and go unchecked. These are
+# the degrees, and the difficulty that each can bear: in 18,000 trials, no error reached 0.0003.
+STEERING = {28: 35, 56: 54}
+GENTLE = 25.0  # past this change of drift, rounding error can mislead a search too
 BLOCK = 100_000  # numbers worked on at a time, so that they stay in the processor's cache
 
 
@@ -39,19 +44,18 @@ def _closed_form(trials: Schedules) -> np.ndarray:
 
 def _numerical(trials: Schedules) -> np.ndarray:
     result = np.full(trials.floor.shape, np.nan)
+    searching = len(result) > 1
+    first_try, trusted = _first_try(trials, searching)
+    agreement = AGREEMENT_IN_A_SEARCH if searching else AGREEMENT
     unsettled = np.ones(len(trials.count), dtype=bool)
-    first_try, searching = _first_try(trials), len(result) > 1
-    # A search only needs to be steered, so its easy trials go unchecked: those that would begin at
-    # degree 20 stay there, and those at 28 get 40. Errors of 0.0002 are the worst we have seen.
-    trusted = searching & (first_try <= 1)
-    first_try[trusted] *= 2
     for rung, degree in enumerate(DEGREES):
         due = np.flatnonzero(unsettled & (first_try <= rung) & (rung < first_try + TRIES))
+        if not due.size:
+            continue
         block = trials.count[due].cumsum() * degree // BLOCK
-        for number in np.unique(block):
-            own = due[block == number]
+        for own in np.split(due, np.flatnonzero(np.diff(block)) + 1):
             found = polynomials.log_density(trials.take(own), degree)
-            agreed = np.abs(found[0] - result[0, own]) < AGREEMENT
+            agreed = np.abs(found[0] - result[0, own]) < agreement
             unsettled[own] = ~(agreed | (trusted[own] & np.isfinite(found[0])))
             result[:, own] = found
     if unsettled.any():
@@ -59,8 +63,8 @@ def _numerical(trials: Schedules) -> np.ndarray:
     return result
 
 
-def _first_try(trials: Schedules) -> np.ndarray:
-    """Where in `DEGREES` each trial begins. A poor guess costs time, and never accuracy.
+def _first_try(trials: Schedules, searching: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Where in `DEGREES` each trial begins, and whether that one answer is trusted.
 
     A short last fixation, a short trial and a large change of drift each call for more detail.
     The constants follow the degrees that simulated trials and those of `krajbich2010` needed.
@@ -69,4 +73,11 @@ def _first_try(trials: Schedules) -> np.ndarray:
     steepest = np.maximum.reduceat(np.abs(trials.jump[0]), trials.first)
     needs = 4.7 / duration[trials.last] ** 0.25, 3.8 / trials.total(duration) ** 0.5, 9 + steepest
     rung = np.searchsorted(DEGREES[:-2], np.max(needs, axis=0))
-    return np.where(steepest > STEEPEST, len(DEGREES), rung)
+    rung[steepest > STEEPEST] = len(DEGREES)
+
+    difficulty = np.linalg.norm(needs, axis=0)  # two needs together are worse than either
+    trusted = np.zeros(len(rung), dtype=bool)
+    for degree, limit in STEERING.items():
+        easy = searching & ~trusted & (difficulty < limit) & (steepest < GENTLE)
+        rung[easy], trusted[easy] = DEGREES.index(degree), True
+    return rung, trusted

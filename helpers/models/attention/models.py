@@ -16,7 +16,7 @@ from .equations import log_density
 from .fixations import Layout
 from .gaze import Gaze, markov_gaze
 from .sampling import Sampler
-from .starts import place_starts
+from .starts import median, place_starts
 
 # delta and sigma have their ranges set for this mean size of value, median decision time (s) and a
 # threshold of 1, and then rescaled to each person's own.
@@ -121,10 +121,7 @@ def _units(
 ) -> dict[str, np.ndarray]:
     """What carries delta and sigma from the reference units into each person's own."""
     size = np.average(np.abs(values).mean(axis=(2, 3)), axis=-1, weights=scored, keepdims=True)
-    time = np.array(
-        [[np.median(own[real > 0])] for own, real in zip(gaze_time, scored, strict=True)]
-    )
-    pace = REFERENCE_TIME / time
+    pace = REFERENCE_TIME / median(gaze_time, scored)
     return {
         "delta": threshold * pace * REFERENCE_VALUE / np.where(size > 0, size, 1),
         "sigma": threshold * np.sqrt(pace),

@@ -9,7 +9,7 @@ Every step is a product of matrices. So one more pass, forward from the start, g
 every drift and duration at once, as backpropagation does for a neural network.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,19 +30,19 @@ def log_density(trials: Schedules, degree: int) -> np.ndarray:
     slopes = len(drift) > 1
     excess = modes.rate[0] - modes.rate
     # Below e^-60 a mode adds nothing, and is slow.
-    shrinkage = steps.arrange(np.exp(np.maximum(duration[0, :, None] * excess, -60)))
-    tilt = steps.arrange(np.exp(jump[0, :, None] * modes.nodes))
+    shrinkage = np.exp(np.maximum(steps.arrange(duration[0]) * excess, -60))
+    tilt = np.exp(steps.arrange(jump[0]) * modes.nodes)
 
     # Back from the response: its density given the evidence as each fixation ends, at the nodes,
     # and as it begins, in modes.
     at_end, at_beginning = (tilt.copy(), shrinkage.copy()) if slopes else (tilt, shrinkage)
     at_beginning[steps.lasts] *= modes.outflow
     for now, following in steps.backwards:
-        at_end[now] *= at_beginning[following] @ modes.shapes
-        at_beginning[now] *= at_end[now] @ modes.inverse
+        end, beginning = at_end[now], at_beginning[now]
+        end *= at_beginning[following] @ modes.shapes
+        beginning *= end @ modes.inverse
     starts, which = np.unique(trials.start, return_inverse=True)
-    polynomials = eval_legendre(np.arange(degree + 1), 2 * starts[:, None] - 1)
-    at_start = np.einsum("sp,pm->sm", polynomials, modes.series)[which]
+    at_start = _modes_at(tuple(starts.tolist()), degree)[which]
     firsts = steps.stack[trials.first], steps.row[trials.first]
     value = np.einsum("nm,snm->sn", at_beginning[firsts], at_start)
 
@@ -51,8 +51,9 @@ def log_density(trials: Schedules, degree: int) -> np.ndarray:
         end_weight, beginning_weight = np.zeros(tilt.shape), np.zeros(tilt.shape)
         beginning_weight[firsts] = at_start[0]
         for now, following in reversed(steps.backwards):
-            np.matmul(beginning_weight[now] * shrinkage[now], modes.shapes, out=end_weight[now])
-            beginning_weight[following] += (end_weight[now] * tilt[now]) @ modes.inverse
+            end = np.matmul(beginning_weight[now] * shrinkage[now], modes.shapes, end_weight[now])
+            onward = beginning_weight[following]
+            onward += (end * tilt[now]) @ modes.inverse
         by_jump = ((end_weight * at_end) @ modes.nodes)[steps.stack, steps.row]
         by_duration = ((beginning_weight * at_beginning) @ excess)[steps.stack, steps.row]
         value += trials.total(by_jump * (jump - jump[0]) + by_duration * (duration - duration[0]))
@@ -85,11 +86,18 @@ class _Steps:
             for now, begin in zip(earlier, edges.tolist(), strict=False)
         ]
 
-    def arrange(self, rows: np.ndarray) -> np.ndarray:
-        """From a row a fixation to stacks, with zeros in the places left over."""
-        stacks = np.zeros((self.size, STACK, rows.shape[1]))
-        stacks[self.stack, self.row] = rows
+    def arrange(self, amounts: np.ndarray) -> np.ndarray:
+        """From a number a fixation to stacks of columns, with zeros in the places left over."""
+        stacks = np.zeros((self.size, STACK, 1))
+        stacks[self.stack, self.row, 0] = amounts
         return stacks
+
+
+@lru_cache(maxsize=8)
+def _modes_at(places: tuple[float, ...], degree: int) -> np.ndarray:
+    """The height of each mode (column) at each place between the bounds (row)."""
+    polynomials = eval_legendre(np.arange(degree + 1), 2 * np.array(places)[:, None] - 1)
+    return np.einsum("sp,pm->sm", polynomials, _modes(degree).series)
 
 
 class _Modes(NamedTuple):

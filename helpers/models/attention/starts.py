@@ -11,22 +11,37 @@ import numpy as np
 
 from .equations import STEPS_PER_SECOND, drifts
 
+# One guess among strong drifts would rule the regression, as it does not rule the likelihood. So
+# a trial is left out if its time, or its error, is more than this many times the median.
+STRAY = 8
 
-def place_starts(
-    values: np.ndarray, dwell: np.ndarray, gaze_time: np.ndarray, scored: np.ndarray, **data: Any
-) -> dict[str, np.ndarray]:
+
+def place_starts(scored: np.ndarray, **data: Any) -> dict[str, np.ndarray]:
     """The first start gets the regression's weights. Every start gets a delta and sigma to suit."""
+    time = np.clip(data["rt"] - data["nondecision"], 0, data["gaze_time"])
+    used = scored * _ordinary(time, scored)
+    starts, errors = _regression(data, time, used)
+    if ((closer := used * _ordinary(errors, used)) != used).any():
+        starts, _ = _regression(data, time, closer)
+    return starts
+
+
+def _regression(
+    data: dict[str, Any], time: np.ndarray, used: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The starts that the `used` trials suggest, and the size of each trial's error."""
     distance = (2 * data["choice"] - 1) * data["threshold"] - data["start"]
-    steps = STEPS_PER_SECOND * np.clip(data["rt"] - data["nondecision"], 0, gaze_time)
+    steps = STEPS_PER_SECOND * time
     weights = {name: data[name] for name in ("omega", "theta", "phi") if name in data}
 
     def gathered(**changed: float) -> np.ndarray:
         """Each trial's evidence, before delta scales it."""
-        return (drifts(values, **weights | changed) * dwell).sum(-1) * steps / gaze_time
+        each = drifts(data["values"], **weights | changed) * data["dwell"]
+        return each.sum(-1) * steps / data["gaze_time"]
 
     def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Summed over trials. Long ones are noisier, and count for less."""
-        return np.nansum(first * second * scored / steps.clip(1), axis=-1, keepdims=True)
+        return np.nansum(first * second * used / steps.clip(1), axis=-1, keepdims=True)
 
     # The evidence is linear in each weight, so distance ≈ delta × (base + weight × extra).
     for name in filter(lambda name: _is_free(data[name]), weights):
@@ -46,9 +61,23 @@ def place_starts(
     if _is_free(delta):  # near 0 the likelihood is flat, so keep within sight of the typical value
         slope = product(evidence, distance) / product(evidence, evidence)
         delta = np.fmax(slope, delta / 4).clip(max=10 * delta)
-    noise = ((distance - delta * evidence) ** 2 * scored).sum(-1, keepdims=True)
-    variance = noise / (steps * scored).sum(-1, keepdims=True)
-    return weights | {"delta": delta, "sigma": np.sqrt(variance)}
+    errors = np.abs(distance - delta * evidence)
+    variance = (errors**2 * used).sum(-1, keepdims=True) / (steps * used).sum(-1, keepdims=True)
+    return weights | {"delta": delta, "sigma": np.sqrt(variance)}, errors / np.sqrt(steps.clip(1))
+
+
+def _ordinary(sizes: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The trials on which something is not far above the person's median, at the first start."""
+    sizes = sizes[0] if _is_free(sizes) else sizes
+    return sizes <= STRAY * median(sizes, used)
+
+
+def median(amounts: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Each person's, over their `used` trials. Several times quicker than `np.nanmedian`."""
+    ordered = np.sort(np.where(used, amounts, np.inf))
+    count = np.count_nonzero(used, axis=-1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.hstack([(count - 1) // 2, count // 2]), axis=-1)
+    return middle.mean(axis=-1, keepdims=True)
 
 
 def _is_free(value: Any) -> bool:
