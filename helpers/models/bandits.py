@@ -1,16 +1,13 @@
 """More learners: among any number of options, and with the time that each choice takes."""
 
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from helpers.errors import InputError
 from helpers.inference.authoring.learning import State, learning_model
 from helpers.inference.authoring.sequences.histories import CHOICE
-from helpers.inference.core.arguments import is_count
 from helpers.inference.core.calling import call
 from helpers.inference.core.flags import Flag
 from helpers.inference.core.parameter import Parameter
@@ -19,6 +16,7 @@ from helpers.inference.core.responses.options import letters
 from helpers.inference.core.simulation import Seed
 from helpers.models import diffusion, reversal
 from helpers.models.reversal import INITIAL_VALUE, INVERSE_TEMPERATURE, LEARNING_RATE
+from helpers.models.shared.arguments import check_count, check_number
 from helpers.models.shared.utility import largest
 from helpers.tables.validation import MAX_ROWS
 
@@ -47,12 +45,9 @@ def design(
         volatility: The SD of the step that each chance takes after every trial.
         seed: The same seed gives the same schedule.
     """
-    if not is_count(options) or not 2 <= options <= 26:
-        raise InputError("options must be a whole number from 2 to 26.")
-    if not is_count(trials) or not 1 <= trials <= MAX_ROWS // options:
-        raise InputError(f"trials must be a whole number from 1 to {MAX_ROWS // options:,}.")
-    if not isinstance(volatility, Real) or not 0 <= float(volatility) <= 1:
-        raise InputError("volatility must be a number from 0 to 1, such as 0.05.")
+    options = check_count("options", options, 2, 26)
+    trials = check_count("trials", trials, 1, MAX_ROWS // options)
+    check_number("volatility", volatility, 0, 1)
     rng, width = np.random.default_rng(seed), HIGHEST - LOWEST
     first = rng.permutation(np.linspace(0, width, 2 * options + 1)[1::2])
     walks = first + rng.normal(0, volatility, (trials, options)).cumsum(axis=0)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from helpers.errors import InputError
 from helpers.inference.core.simulation import Seed
+from helpers.models.shared.arguments import check_count
 
 from .first_passage import check_parameters
 
@@ -56,18 +57,17 @@ def paths(
     little too long. To simulate data for fitting, use `simulate`, which is exact.
     """
     check_parameters(boundary, start, noise)
-    if count < 1 or not 0 < dt <= deadline or not np.isfinite(drift + boundary + start + noise):
-        raise InputError("Give finite parameters, at least one path, and 0 < dt ≤ deadline.")
+    count = check_count("count", count)
+    if not 0 < dt <= deadline or not np.isfinite(drift + boundary + start + noise):
+        raise InputError("Give finite parameters, and 0 < dt ≤ deadline.")
     if count * deadline / dt > MAX_POINTS:
         raise InputError(
             f"That is more than {MAX_POINTS:,} steps. Use fewer paths, a larger dt or an earlier "
             "deadline (in seconds); or simulate(), which needs no steps."
         )
     time = dt * np.arange(int(deadline / dt + 1e-9) + 1)
-    rng, position = (
-        np.random.default_rng(seed),
-        np.full((count, len(time)), float(start * boundary)),
-    )
+    rng = np.random.default_rng(seed)
+    position = np.full((count, len(time)), float(start * boundary))
     position[:, 1:] = rng.normal(drift * dt, noise * dt**0.5, (count, len(time) - 1))
     position.cumsum(axis=1, out=position)
 

@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import minimize
 
 import helpers as h
+from helpers.inference.core.calling import NUDGED
 from helpers.inference.core.study import Study
 from helpers.inference.search.problem import Problem
 from helpers.models.attention import addm, by_trial, dwell_gaze, maaddm, with_gaze
@@ -67,6 +68,29 @@ def test_one_start_does_as_well_as_scipy_from_the_truth(model, person):
         options={"eps": 1e-5},
     )
     assert result.table["nll"][0] == pytest.approx(peer.fun, abs=1e-3)
+
+
+def test_guesses_among_strong_drifts_do_not_mislead_the_start():
+    rows = h.simulate(addm, addm.design(), STRONG | {"lapse": 0.1}, seed=1)
+    (objective,) = Problem(Study(addm, rows)).objectives()
+    theta, log_delta, log_sigma = objective.ranges.placed(objective.centre[None])[0, 0]
+    assert theta == pytest.approx(STRONG["theta"], abs=0.05)
+    assert np.exp([log_delta, log_sigma]) == pytest.approx([0.002, 0.01], rel=0.25)
+
+
+@pytest.mark.parametrize("delta", [0.0002, 0.0008])
+def test_a_search_sees_nearly_the_exact_likelihood_of_every_trial(delta):
+    rows = h.simulate(
+        addm,
+        addm.design().sample(600, replace=True, random_state=1),
+        PERSON | {"delta": delta},
+        seed=1,
+    )
+    (objective,) = Problem(Study(addm, rows)).objectives()
+    x = np.tile([0.3, np.log(delta), np.log(0.02)], (2, 1, 1))
+    inputs = objective.inputs(x, objective.everyone)
+    steering, exact = addm.prediction(inputs | {NUDGED: True}, 2), addm.prediction(inputs, 2)
+    assert 0 < np.abs(steering - exact).max() < 1e-3
 
 
 @pytest.fixture(scope="module")

@@ -50,10 +50,9 @@ def _numerical(trials: Schedules) -> np.ndarray:
     unsettled = np.ones(len(trials.count), dtype=bool)
     for rung, degree in enumerate(DEGREES):
         due = np.flatnonzero(unsettled & (first_try <= rung) & (rung < first_try + TRIES))
-        if not due.size:
-            continue
-        block = trials.count[due].cumsum() * degree // BLOCK
-        for own in np.split(due, np.flatnonzero(np.diff(block)) + 1):
+        while due.size:
+            count = 1 + trials.count[due].cumsum().searchsorted(BLOCK / degree)
+            own, due = due[:count], due[count:]
             found = polynomials.log_density(trials.take(own), degree)
             agreed = np.abs(found[0] - result[0, own]) < agreement
             unsettled[own] = ~(agreed | (trusted[own] & np.isfinite(found[0])))

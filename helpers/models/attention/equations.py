@@ -88,28 +88,37 @@ def log_density(
     log_scale = np.log(pace) + np.log1p(-np.minimum(lapse, 1 - 1e-12))
     floor = np.log(lapse) + log_guess(np.clip(rt - nondecision, 0, gaze_time)) - log_scale
     begin = 0.5 + sign * start / width
-    shape = np.broadcast_shapes(drift.shape[:-1], floor.shape, begin.shape)
 
+    # Each array gets a row a set, and a column a trial. Only sets that are mere nudges of the
+    # first can share its work, so any others count as further trials.
+    shape = np.broadcast_shapes(drift.shape[:-1], floor.shape, begin.shape)
     sets = shape[0] if NUDGED in rest and len(shape) > fixations.ndim else 1
 
     def flat(array: Any, *last: int) -> np.ndarray:
         return np.broadcast_to(array, (*shape, *last)).reshape(sets, -1, *last)
 
-    # Lay the trials end to end. Sets that are not mere nudges count as further trials.
-    scored = rest[SCORED] > 0  # padding is left out: it repeats a trial, which may be a long one
-    pieces, count = fixations[scored].tolist(), np.zeros(scored.shape, dtype=int)
-    count[scored] = [len(piece) for piece in pieces]
-    count = flat(count)[0]
-    trial = np.repeat(np.arange(len(count)), count)
-    target, duration, left = np.tile(np.concatenate(pieces).T, len(count) // scored.size)
-    duration = np.minimum(duration, left - flat(nondecision).take(trial, axis=1))
-    kept = (duration > INSTANT).all(axis=0)
-    trial, target = trial[kept], target[kept].astype(int)
+    scored, floor = rest[SCORED] > 0, flat(floor)
+    trial, target, duration = _before_the_decision(fixations, scored, flat(nondecision))
     trials = Schedules(
-        flat(drift, drift.shape[-1])[:, trial, target],
-        duration.compress(kept, axis=1) * flat(pace).take(trial, axis=1),
-        np.bincount(trial, minlength=len(count)),
-        flat(begin),
-        flat(floor),
+        drift=flat(drift, drift.shape[-1])[:, trial, target],
+        duration=duration * flat(pace).take(trial, axis=1),
+        count=np.bincount(trial, minlength=floor.shape[1]),
+        start=flat(begin),
+        floor=floor,
     )
     return np.where(scored, density.log_density(trials).reshape(shape) + log_scale, 0.0)
+
+
+def _before_the_decision(
+    fixations: np.ndarray, scored: np.ndarray, nondecision: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fixations laid end to end: each one's trial, its target, and its duration in each set."""
+    # Padding is left out: it repeats a trial, which may be a long one.
+    pieces, count = fixations[scored].tolist(), np.zeros(scored.size, dtype=int)
+    count[scored.ravel()] = [len(piece) for piece in pieces]
+    copies = nondecision.shape[1] // scored.size
+    trial = np.repeat(np.arange(copies * scored.size), np.tile(count, copies))
+    target, duration, left = np.tile(np.concatenate(pieces).T, copies)
+    duration = np.minimum(duration, left - nondecision.take(trial, axis=1))
+    kept = (duration > INSTANT).all(axis=0)
+    return trial[kept], target[kept].astype(int), duration.compress(kept, axis=1)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -128,11 +129,9 @@ class Layout:
         gaze = self.read(rows, person)
         first, rt = gaze.first, rows["rt"].to_numpy(float)[gaze.first]
         left = rt[gaze.trial] - gaze.onset
-        table, ends = (
-            np.column_stack([gaze.target, gaze.duration, left]),
-            gaze.count.cumsum().tolist(),
-        )
-        pieces = (table[a:b] for a, b in zip([0, *ends], ends, strict=False))
+        table = np.column_stack([gaze.target, gaze.duration, left])
+        ends = gaze.count.cumsum().tolist()
+        pieces = (table[a:b] for a, b in pairwise([0, *ends]))
         choice = rows["choice"].to_numpy(float)[first]
         return {
             "row": first,

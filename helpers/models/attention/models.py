@@ -86,7 +86,7 @@ SHARED = (
         "lapse",
         0,
         0.5,
-        "share of trials that are guesses; fits use 0.00001, so that no one trial can rule them",
+        "share of trials that are guesses; fits use 0.00001, so a stray trial cannot take over",
         typical=(0.001, 0.05),
         fixed=0.0,
         in_fits=1e-5,

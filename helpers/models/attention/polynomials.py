@@ -10,12 +10,11 @@ every drift and duration at once, as backpropagation does for a neural network.
 """
 
 from functools import cache, lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy.special import eval_legendre
+from scipy.special import eval_legendre, roots_jacobi
 
 from .schedules import Schedules
 
@@ -75,15 +74,15 @@ class _Steps:
 
     def __init__(self, trials: Schedules) -> None:
         step = trials.last[trials.trial] - np.arange(len(trials.trial))
-        stacks = np.ceil(np.bincount(step) / STACK).astype(int)
-        edges = np.concatenate([[0], stacks.cumsum()])
-        self.stack, self.row = edges[step] + trials.trial // STACK, trials.trial % STACK
-        self.size = edges[-1]
-        self.lasts, *earlier = (slice(begin, end) for begin, end in pairwise(edges.tolist()))
+        stacks = (np.bincount(step) + STACK - 1) // STACK
+        begins = stacks.cumsum() - stacks
+        self.stack, self.row = begins[step] + trials.trial // STACK, trials.trial % STACK
+        self.size, self.lasts = stacks.sum(), slice(stacks[0])
         # Each step's stacks, with those of the same trials' following fixations.
+        earlier = zip(begins[1:].tolist(), begins[:-1].tolist(), stacks[1:].tolist(), strict=True)
         self.backwards = [
-            (now, slice(begin, begin + now.stop - now.start))
-            for now, begin in zip(earlier, edges.tolist(), strict=False)
+            (slice(now, now + count), slice(following, following + count))
+            for now, following, count in earlier
         ]
 
     def arrange(self, amounts: np.ndarray) -> np.ndarray:
@@ -113,15 +112,16 @@ class _Modes(NamedTuple):
 
 @cache
 def _modes(degree: int) -> _Modes:
-    """Galerkin's method on the Gauss–Lobatto nodes."""
-    from scipy.special import roots_jacobi
-
+    """Galerkin's method on the Gauss–Lobatto nodes `x`, which run from −1 to 1."""
     x = np.concatenate([[-1], roots_jacobi(degree - 1, 1, 1)[0], [1]])
     height = eval_legendre(degree, x)
     root_weight = 1 / np.abs(height) / np.sqrt(degree * (degree + 1))
+    # This matrix takes a polynomial's values at the nodes to its slopes there.
     slope = 2 * np.outer(height, 1 / height) / (x[:, None] - x + np.diag(np.full(len(x), np.inf)))
     slope -= np.diag(slope.sum(axis=1))
     slope *= root_weight[:, None]
+    # Modes are 0 at both bounds, so only the inner nodes are free. A mode shrinks at half its mean
+    # squared slope, which makes the modes this matrix's singular vectors.
     inner = slope[:, 1:-1] / root_weight[1:-1]
     _, singular, shapes = np.linalg.svd(inner, full_matrices=False)
     shapes = np.ascontiguousarray(shapes[::-1])

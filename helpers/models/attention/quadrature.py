@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy.special import roots_sh_legendre
 
 from helpers.models import first_passage
 
@@ -110,6 +111,7 @@ def _likeliest_path(drift: np.ndarray, duration: np.ndarray, start: np.ndarray) 
     row, place = np.arange(len(time))[:, None], np.arange(time.shape[1])
     while True:
         pins, noise = ~np.isnan(pinned), pinned - drifted
+        # The nearest pin on each side, between which the string is straight.
         behind = row, np.maximum.accumulate(place * pins, axis=1)
         ahead = row, np.minimum.accumulate(np.where(pins, place, place[-1])[:, ::-1], 1)[:, ::-1]
         share = (time - time[behind]) / (time[ahead] - time[behind] + pins)
@@ -125,8 +127,6 @@ def _likeliest_path(drift: np.ndarray, duration: np.ndarray, start: np.ndarray) 
 @cache
 def _rule(size: int) -> np.ndarray:
     """A row of nodes from 0 to 1, and a row of their log weights."""
-    from scipy.special import roots_sh_legendre
-
     nodes, weights = roots_sh_legendre(size)
     return np.array([nodes, np.log(weights)])
 
@@ -160,7 +160,7 @@ def _carry(
         for k in range(first[trial], last[trial]):
             drift, time = drifts[0, k], durations[0, k]
             likeliest, band, rate = (drift + pushes[k]) * time, (REACH + 1) * time**0.5, 0.5 / time
-            begin = end = 0
+            begin = end = 0  # the nodes x from which a step to y is worth adding up
             for j in range(size[k + 1]):
                 y = ys[j] = low[k + 1] + width[k + 1] * rules[0, rule[k + 1] + j]
                 while begin < size[k] and x[begin] < y - likeliest - band:
@@ -189,6 +189,7 @@ def _carry(
                 weight = width[k + 1] * math.sqrt(rate / math.pi)
                 arrived[j] = top + math.log(total * weight) + rules[1, rule[k + 1] + j]
 
+                # The slopes of the log mass at y, which give each other set's.
                 by_drift = distance / total - drift * time
                 by_time = 2 * rate**2 * squared_gaps / total - rate - drift**2 / 2
                 by_start = gaps / total / time - drift

@@ -49,7 +49,7 @@ class Sampler:
         weights = {name: own[name] for name in ("theta", "phi", "omega") if name in own}
         drift = drifts(self.layout.values(trials), **weights) * own["delta"][:, None]
         lapse = rng.random(len(trials)) < own["lapse"]
-        process = np.column_stack(
+        process = np.column_stack(  # a guess has no bounds, and ends at a time drawn in advance
             [
                 own["sigma"] * np.sqrt(STEPS_PER_SECOND),
                 np.where(lapse, np.inf, own["threshold"]),
@@ -107,6 +107,7 @@ class Sampler:
         else:
             duration, moves, dwell = np.empty(0), gaze.moves[None], gaze.dwell[None]
             target, count, person = np.empty(0, dtype=int), 0 * person, 0 * person
+        # A trial with no recorded fixation opens with a simulated one.
         places = count.cumsum()[count == 0]
         first = rng.choice(len(gaze.first), len(places), p=gaze.first)
         lasting = gaze.first_dwell[first, rng.integers(gaze.first_dwell.shape[1], size=len(first))]

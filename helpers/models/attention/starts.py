@@ -13,25 +13,23 @@ from .equations import STEPS_PER_SECOND, drifts
 
 # One guess among strong drifts would rule the regression, as it does not rule the likelihood. So
 # a trial is left out if its time, or its error, is more than this many times the median.
-STRAY = 8
+STRAY = 5
 
 
 def place_starts(scored: np.ndarray, **data: Any) -> dict[str, np.ndarray]:
     """The first start gets the regression's weights. Every start gets a delta and sigma to suit."""
-    time = np.clip(data["rt"] - data["nondecision"], 0, data["gaze_time"])
-    used = scored * _ordinary(time, scored)
-    starts, errors = _regression(data, time, used)
-    if ((closer := used * _ordinary(errors, used)) != used).any():
-        starts, _ = _regression(data, time, closer)
+    used = scored * _ordinary(data["gaze_time"], scored)
+    starts, errors = _regression(data, used)
+    while ((closer := used * _ordinary(errors, used)) != used).any():
+        used = closer
+        starts, errors = _regression(data, used)
     return starts
 
 
-def _regression(
-    data: dict[str, Any], time: np.ndarray, used: np.ndarray
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def _regression(data: dict[str, Any], used: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The starts that the `used` trials suggest, and the size of each trial's error."""
     distance = (2 * data["choice"] - 1) * data["threshold"] - data["start"]
-    steps = STEPS_PER_SECOND * time
+    steps = STEPS_PER_SECOND * np.clip(data["rt"] - data["nondecision"], 0, data["gaze_time"])
     weights = {name: data[name] for name in ("omega", "theta", "phi") if name in data}
 
     def gathered(**changed: float) -> np.ndarray:

@@ -10,6 +10,7 @@ from scipy.special import expit, logit, ndtri
 
 from helpers.errors import InputError
 from helpers.inference.core.simulation import Seed
+from helpers.models.shared.arguments import check_count, check_number
 from helpers.tables.validation import MAX_ROWS
 
 # Consecutive Fibonacci numbers, which spread points very evenly over a square.
@@ -40,8 +41,8 @@ class CausalInference:
         for name in ("sigma_audio", "sigma_visual", "sigma_prior"):
             if not 0 < getattr(self, name) < np.inf:
                 raise InputError(f"{name} must be finite and above 0, not {getattr(self, name)}.")
-        if not 0 <= self.p_common <= 1:
-            raise InputError(f"p_common must be from 0 to 1, not {self.p_common}.")
+        check_number("p_common", self.p_common, 0, 1)
+        check_number("mu_prior", self.mu_prior)
 
     def posterior(self, x_audio: Any, x_visual: Any) -> np.ndarray:
         """The probability of one cause, given what each sense measured."""
@@ -66,8 +67,7 @@ class CausalInference:
 
     def simulate(self, audio: float, visual: float, trials: int, seed: Seed = None) -> pd.DataFrame:
         """Trials with stimuli at these places: measurements, `posterior`, `heard` and `seen`."""
-        if not 1 <= trials <= MAX_ROWS:
-            raise InputError(f"trials must be from 1 to {MAX_ROWS:,}.")
+        trials = check_count("trials", trials, 1, MAX_ROWS)
         noise = np.random.default_rng(seed).standard_normal((2, trials))
         return self._perceive(audio, visual, noise)
 
@@ -85,9 +85,9 @@ class CausalInference:
         return self.sigma_audio**2, self.sigma_visual**2, self.sigma_prior**2
 
     def _perceive(self, audio: float, visual: float, noise: np.ndarray) -> pd.DataFrame:
-        if not np.isfinite([audio, visual, self.mu_prior]).all():
-            raise InputError("audio, visual and mu_prior must be finite places on the axis.")
-        x = audio + self.sigma_audio * noise[0], visual + self.sigma_visual * noise[1]
-        columns = (*x, self.posterior(*x), *self.estimates(*x))
-        names = ("x_audio", "x_visual", "posterior", "heard", "seen")
-        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+        x_audio = check_number("audio", audio) + self.sigma_audio * noise[0]
+        x_visual = check_number("visual", visual) + self.sigma_visual * noise[1]
+        heard, seen = self.estimates(x_audio, x_visual)
+        return pd.DataFrame({"x_audio": x_audio, "x_visual": x_visual}).assign(
+            posterior=self.posterior(x_audio, x_visual), heard=heard, seen=seen
+        )

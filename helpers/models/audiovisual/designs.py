@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from helpers.errors import InputError
+from helpers.models.shared.arguments import check_count
 
 from .trials import LEVELS, STIMULUS, SYLLABLES, TIMINGS
 
@@ -13,6 +13,7 @@ PAIRS = (("B", "B"), ("G", "G"), ("B", "G"))  # heard and seen; the last is the 
 
 def design(repeats: int = 25) -> pd.DataFrame:
     """The 42 conditions of Lindborg & Andersen 2021, each presented `repeats` times."""
+    repeats = check_count("repeats", repeats)
     one_sense_clear = [("high", level) for level in LEVELS] + [("mid", "high"), ("low", "high")]
     return _conditions(LEVELS, LEVELS, one_sense_clear, TIMINGS, repeats, repeats)
 
@@ -22,6 +23,7 @@ def focused_design(repeats: int = 25) -> pd.DataFrame:
 
     Each of four single stimuli comes 3 × `repeats` times, and each of three pairs 10 × `repeats`.
     """
+    repeats = check_count("repeats", repeats)
     return _conditions(["low"], ["high"], [("low", "high")], ["async"], 3 * repeats, 10 * repeats)
 
 
@@ -33,8 +35,6 @@ def _conditions(
     singles: int,
     pairs: int,
 ) -> pd.DataFrame:
-    if not singles >= 1 or singles % 1:
-        raise InputError("repeats must be a whole number, 1 or more.")
     rows: list[tuple[object, ...]] = []
     rows += [(heard, None, snr, None, None, singles) for heard in SYLLABLES for snr in audio_levels]
     rows += [(None, seen, None, snr, None, singles) for seen in SYLLABLES for snr in visual_levels]

@@ -94,9 +94,11 @@ class _Observer:
         fused = self.binding.fused
         by_timing = [values.get(parameter.name, fused) for parameter in self.binding.parameters]
         strength = _pick(values["timing"], by_timing, fused)
-        # The same edges serve all of a person's trials, so they are not repeated for each.
-        single = np.zeros((1,) * max(map(np.ndim, (*audio, *visual, strength, values["lapse"]))))
-        places = np.broadcast_arrays(single - self.end, *boundaries(values, self.widths), self.end)
+        # Edges go on a new first axis. The same ones serve all of a person's trials, so the
+        # other axes need only be there, with a length of 1.
+        axes = max(map(np.ndim, (*audio, *visual, strength, values["lapse"])))
+        lowest = np.full((1,) * axes, -self.end)
+        places = np.broadcast_arrays(lowest, *boundaries(values, self.widths), self.end)
         p = self.binding.combine(audio, visual, np.stack(places), strength)
         lapse = values["lapse"]
         return (1 - lapse) * p + lapse / len(p) if np.any(lapse) else p

@@ -44,8 +44,11 @@ def mixture(audio: Cue, visual: Cue, edges: np.ndarray, p_common: Any) -> np.nda
 def category_probabilities(percept: Cue, edges: np.ndarray) -> np.ndarray:
     """The share of the percept between each pair of edges, out of all between the outer two."""
     z = (edges - percept.mean) * np.sqrt(percept.precision)
-    # Areas are measured from the nearer tail, since 1 − 1e-20 cannot be stored.
-    area = np.diff(np.copysign(ndtr(-np.abs(z)), -z), axis=0) + np.diff(~np.signbit(z), axis=0)
+    # Areas are measured from the nearer tail, since 1 − 1e-20 cannot be stored. Above the mean
+    # that gives Φ(z) − 1, so the category that holds the mean needs the 1 back.
+    from_nearer_tail = np.copysign(ndtr(-np.abs(z)), -z)
+    holds_the_mean = np.diff(np.signbit(z), axis=0)
+    area = np.diff(from_nearer_tail, axis=0) + holds_the_mean
     return area / area.sum(axis=0)
 
 

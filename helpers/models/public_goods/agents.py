@@ -5,8 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from helpers.models.shared.arguments import check_number
+
 from . import noise
-from .rules import UNSEEN, check_number, cooperated
+from .rules import UNSEEN, cooperated
 from .view import View
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from helpers.errors import InputError
+from helpers.models.shared.arguments import check_count, check_number
 
-from .rules import check_count, check_number, cooperated
+from .rules import cooperated
 
 KEYS = ["game", "player", "round"]
 HAIR = 1e-9  # of the endowment; less than this is rounding error

@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -15,13 +15,15 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.inference.core import parallel
 from helpers.inference.core.simulation import Seed
+from helpers.models.shared.arguments import check_count
 
 from . import significance
 from .game import GROUP, Condition, Group, condition
-from .rules import TREATMENTS, check_count, check_number, check_treatment
+from .rules import FACTORS, TREATMENTS, check_factor
 from .view import Agent
 
-FACTORS = ["aspiration", "sensitivity", "threshold", "information"]
+Work = list[tuple[tuple[Any, ...], int]]  # conditions, each as its factors and its seed
+
 ASPIRATIONS = tuple(tenths / 10 for tenths in range(21))
 SENSITIVITIES = tuple(tenths / 10 for tenths in range(31))
 THRESHOLDS = (0.3, 0.4, 0.5)
@@ -116,17 +118,13 @@ def _levels(name: str, values: Any) -> list[Any]:
     """One value or several, tidied so that 0.1 + 0.2 names the same condition as 0.3."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]
-    limits = {"aspiration": (), "sensitivity": (0,), "threshold": (0, 1)}
-    check: Callable[[Any], Any] = (
-        check_treatment
-        if name == "information"
-        else lambda value: round(check_number(name, value, *limits[name]), 10) + 0.0
-    )
     if len(values := list(itertools.islice(values, MAX_LEVELS + 1))) > MAX_LEVELS:
         raise InputError(f"That is over {MAX_LEVELS:,} values of {name}. Sweep a slice at a time.")
-    if not (levels := list(dict.fromkeys(map(check, values)))):
+    if not values:
         raise InputError(f"Give at least one value of {name}.")
-    return levels
+    checked = (check_factor(name, value) for value in values)
+    # Adding 0.0 turns −0.0 into 0.0, which would otherwise have a seed of its own.
+    return list(dict.fromkeys(v if name == "information" else round(v, 10) + 0.0 for v in checked))
 
 
 def _vary(design: Condition, setting: Iterable[Any]) -> Condition:
@@ -139,7 +137,7 @@ def _own_seed(root: int, setting: tuple[Any, ...]) -> int:
     return int.from_bytes(hashlib.blake2b(repr((root, setting)).encode(), digest_size=6).digest())
 
 
-def _summarise(design: Condition, piece: list[tuple[tuple[Any, ...], int]]) -> list[np.ndarray]:
+def _summarise(design: Condition, piece: Work) -> list[np.ndarray]:
     """Play some conditions of one treatment, and keep only summaries.
 
     For each, these are the mean and mean square by type and round, and the reciprocators' overall
@@ -196,8 +194,8 @@ def sweep(
     """
     factors = (aspiration, sensitivity, threshold, information)
     levels = [_levels(name, values) for name, values in zip(FACTORS, factors, strict=True)]
-    a, beta, x, told = (values[0] for values in levels)
-    design = condition(games, a, beta, x, told, learner, group, rounds, multiplier, steps)
+    first = [values[0] for values in levels]
+    design = condition(games, first, learner, group, rounds, multiplier, steps)
     rules, types = design.rules, list(dict.fromkeys(design.types))
     if "reciprocator" not in types:
         raise InputError(
@@ -210,34 +208,43 @@ def sweep(
 
     root = int(np.random.default_rng(seed).integers(2**63))
     work = [(setting, _own_seed(root, setting)) for setting in itertools.product(*levels)]
-    size = max(1, PIECE // (design.games * rules.rounds * rules.players))
-    treatments = [work[first :: len(levels[-1])] for first in range(len(levels[-1]))]
-    pieces = [one[first : first + size] for one in treatments for first in range(0, len(one), size)]
+    moments, by_game = _play_all(design, work, workers, progress)
+    return _tables(design, levels, [own_seed for _, own_seed in work], moments, by_game)
+
+
+def _play_all(design: Condition, work: Work, workers: int | None, progress: bool) -> list[Any]:
+    """What `_summarise` gives for each condition, in order. A piece of work has one treatment."""
+    size = max(1, PIECE // (design.games * design.rules.rounds * design.rules.players))
+    places = []
+    for treatment in TREATMENTS:
+        own = [place for place, (setting, _) in enumerate(work) if setting[-1] == treatment]
+        places += [own[first : first + size] for first in range(0, len(own), size)]
+    pieces = [[work[place] for place in piece] for piece in places]
     summarise = partial(_summarise, design)
     results = parallel.run(summarise, pieces, workers, progress, "Playing", most=MOST_WORKERS)
-    order = np.arange(len(work)).reshape(len(treatments), -1).T.ravel()
-    moments, by_game = (np.concatenate(arrays)[order] for arrays in zip(*results, strict=True))
+    order = np.argsort(np.concatenate(places))
+    return [np.concatenate(arrays)[order] for arrays in zip(*results, strict=True)]
 
+
+def _tables(
+    design: Condition, levels: list[Any], seeds: list[int], moments: np.ndarray, by_game: np.ndarray
+) -> Sweep:
     def table(within: dict[str, Any], **columns: Any) -> pd.DataFrame:
         axes = dict(zip(FACTORS, levels, strict=True)) | within
         axes["information"] = pd.Categorical(levels[-1], [t for t in TREATMENTS if t in levels[-1]])
         index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
         return pd.DataFrame({k: np.ravel(v) for k, v in columns.items()}, index).reset_index()
 
+    types, rounds = list(dict.fromkeys(design.types)), design.rules.rounds
     counts = np.array([[design.types.count(name) * design.games] for name in types])
-    mean, square = moments.swapaxes(0, 1)
+    mean, square = moments.swapaxes(0, 1)  # each is (conditions, types, rounds)
     sd, own = _sd(mean, square, counts), types.index("reciprocator")
-    overall = moments[:, :, own].mean(axis=2).T
+    overall = mean[:, own].mean(axis=1)
+    overall_sd = _sd(overall, square[:, own].mean(axis=1), counts[own] * rounds)
+    last, last_sd = mean[:, own, -1], sd[:, own, -1]
     return Sweep(
-        table(
-            {},
-            seed=[number for _, number in work],
-            mean=overall[0],
-            sd=_sd(overall[0], overall[1], counts[own] * rules.rounds),
-            last=mean[:, own, -1],
-            last_sd=sd[:, own, -1],
-        ),
-        table({"type": types, "round": range(1, rules.rounds + 1)}, mean=mean, sd=sd),
+        table({}, seed=seeds, mean=overall, sd=overall_sd, last=last, last_sd=last_sd),
+        table({"type": types, "round": range(1, rounds + 1)}, mean=mean, sd=sd),
         table({"game": range(1, design.games + 1)}, mean=by_game[:, 0], last=by_game[:, 1]),
         design,
     )

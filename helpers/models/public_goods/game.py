@@ -1,6 +1,6 @@
 """Seat the agents and play the rounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -9,10 +9,11 @@ import pandas as pd
 
 from helpers.errors import InputError
 from helpers.inference.core.simulation import Seed
+from helpers.models.shared.arguments import check_count, check_number
 
 from .agents import aspiration_learner, cooperator, free_rider
 from .planner import Planner
-from .rules import MAX_ROUNDS, Rules, check_count, check_number, check_treatment, rounded
+from .rules import FACTORS, MAX_ROUNDS, Rules, check_factor, rounded
 from .view import Agent, View
 
 Group: TypeAlias = Mapping[Any, int]
@@ -150,15 +151,12 @@ def _seat(group: Group, learner: str | Agent) -> tuple[Party, ...]:
 
 def condition(
     games: int,
-    aspiration: float,
-    sensitivity: float,
-    threshold: float,
-    information: str,
-    learner: str | Agent = "aspiration",
-    group: Group = GROUP,
-    rounds: int = 12,
-    multiplier: float = 1.6,
-    steps: int | None = 10,
+    factors: Sequence[Any],
+    learner: str | Agent,
+    group: Group,
+    rounds: int,
+    multiplier: float,
+    steps: int | None,
 ) -> Condition:
     """Check the arguments of `play`."""
     parties, games = _seat(group, learner), check_count("games", games)
@@ -167,10 +165,7 @@ def condition(
         rounds=check_count("rounds", rounds, 1, MAX_ROUNDS),
         multiplier=check_number("multiplier", multiplier, 0),
         steps=None if steps is None else check_count("steps", steps),
-        information=check_treatment(information),
-        aspiration=check_number("aspiration", aspiration),
-        sensitivity=check_number("sensitivity", sensitivity, 0),
-        threshold=check_number("threshold", threshold, 0, 1),
+        **{name: check_factor(name, value) for name, value in zip(FACTORS, factors, strict=True)},
     )
     if games * rules.rounds * rules.players > MAX_CONTRIBUTIONS:
         raise InputError(
@@ -213,5 +208,5 @@ def play(
         multiplier: What the pot is multiplied by before it is shared.
         steps: Contributions are rounded to this many parts of the endowment, or not at all if None.
     """
-    setting = (games, aspiration, sensitivity, threshold, information)
-    return condition(*setting, learner, group, rounds, multiplier, steps).table(seed)
+    factors = (aspiration, sensitivity, threshold, information)
+    return condition(games, factors, learner, group, rounds, multiplier, steps).table(seed)

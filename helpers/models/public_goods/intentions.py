@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit, logit
 
 from helpers.errors import InputError
 
@@ -32,10 +33,10 @@ class Observer:
     def about_each(self, log_odds: np.ndarray | None, given: np.ndarray) -> np.ndarray:
         """The log odds that each player means to cooperate, after one more round."""
         if log_odds is None:
-            log_odds = np.log(self.prior / (1 - self.prior))
+            log_odds = logit(self.prior)
         elif self.persistence < 1:
-            kept = self.persistence * probability(log_odds) + (1 - self.persistence) * self.prior
-            log_odds = np.log(kept) - np.log1p(-kept)
+            kept = self.persistence * expit(log_odds) + (1 - self.persistence) * self.prior
+            log_odds = logit(kept)
         return log_odds + self._evidence[given]
 
     def about_count(self, belief: np.ndarray | None, total: np.ndarray) -> np.ndarray:
@@ -80,10 +81,6 @@ class Observer:
         fresh = (1 - self.persistence) * np.array([1 - self.prior, self.prior])
         kept = self.persistence * np.eye(2)
         return _mixed_sums(fresh + kept[1], fresh + kept[0], self.others)
-
-
-def probability(log_odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def _sums_of(distribution: np.ndarray, most: int) -> list[np.ndarray]:

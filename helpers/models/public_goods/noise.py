@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from .rules import rounded
 
@@ -12,8 +13,6 @@ CELLS = 256  # along each side of the table
 
 def quantile(p: np.ndarray, luck: np.ndarray) -> np.ndarray:
     """The contribution that a share `luck` of the draws around p fall below."""
-    from scipy.special import ndtr, ndtri
-
     zero = p / -NOISE
     low = ndtr(zero)
     return p + NOISE * ndtri(low + luck * (ndtr(zero + 1 / NOISE) - low))

@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from helpers.errors import InputError
+from helpers.models.shared.arguments import check_count, check_number
 
 from .agents import propensity
-from .intentions import Observer, probability
-from .plans import amounts, competitive_plan, cooperative_plan, opening
-from .rules import check_count, check_number, check_treatment
+from .intentions import Observer
+from .plans import amounts, competitive_plan, cooperative_plan
+from .rules import check_factor
 from .view import View
 
 STEPS = 10  # a plan needs a list of amounts, even in a game without rounding
@@ -67,7 +69,7 @@ class Planner:
         With `individual`, a column for each other player holds the probability that they mean to
         cooperate. Otherwise the columns are the probabilities that 0, 1, 2, ... of them do.
         """
-        check_treatment(information)
+        check_factor("information", information)
         try:
             seen = np.array(seen, float, ndmin=2)
         except (TypeError, ValueError):
@@ -79,7 +81,7 @@ class Planner:
         for given in seen:
             if information == "individual":
                 belief = observer.about_each(belief, _whole(given, steps))
-                rows.append(probability(belief))
+                rows.append(expit(belief))
             elif information == "sum":
                 belief = observer.about_count(belief, _whole(given.sum(), steps))
                 rows.append(belief)
@@ -98,10 +100,9 @@ class Planner:
         cooperating = _expected_count(view, observer, steps)
         p = propensity(view, observer.others * low + cooperating * (high - low))
         intention, luck = view.rng.random((2, *view.shape))
-        # Count the steps of the chosen plan's cumulative distribution that lie below the draw.
-        edges = (plans.cumsum(axis=1)[:, :-1].clip(max=1) + [[0], [1]]).ravel()  # noqa: RUF005
-        cooperates = intention < p
-        return (edges.searchsorted(luck + cooperates, "right") - steps * cooperates) / steps
+        # The amount is how many steps of the plan's cumulative distribution lie below the draw.
+        compete, cooperate = (plan.cumsum()[:-1].searchsorted(luck, "right") for plan in plans)
+        return np.where(intention < p, cooperate, compete) / steps
 
 
 def _whole(amount: Any, steps: int) -> np.ndarray:
@@ -118,7 +119,7 @@ def _expected_count(view: View, observer: Observer, steps: int) -> Any:
         return memory["count"] @ np.arange(observer.others + 1.0)
     # All planners see the same evidence about a player, so one set of beliefs serves them all.
     memory["each"] = observer.about_each(memory.get("each"), _whole(view.everyone, steps))
-    each = probability(memory["each"])
+    each = expit(memory["each"])
     return each.sum(axis=0) - each[view.seats]
 
 
@@ -128,7 +129,6 @@ def _observer(planner: Planner, players: int, multiplier: float, steps: int) -> 
     game = (players, check_number("multiplier", multiplier, 0), steps, planner.precision)
     policy = competitive_plan(*game, int(planner.level), planner.discount, planner.imitators)
     # Payoffs are linear, so the state shifts every action's value alike. All the rows of the
-    # policy are equal, and the first round's row serves for every round and every player.
-    return Observer(
-        cooperative_plan(*game), opening(policy), players - 1, planner.prior, planner.persistence
-    )
+    # policy are equal, and the first serves for every round and every player.
+    cooperative, competitive = cooperative_plan(*game), policy[0]
+    return Observer(cooperative, competitive, players - 1, planner.prior, planner.persistence)

@@ -1,8 +1,9 @@
 """The planner's lower level: what to give if I mean to cooperate, and if I mean to compete."""
 
 import numpy as np
+from scipy.special import softmax
 
-from .rules import UNSEEN, payoff
+from .rules import payoff
 
 TOLERANCE = 1e-10
 
@@ -10,11 +11,6 @@ TOLERANCE = 1e-10
 def amounts(steps: int) -> np.ndarray:
     """The possible contributions, which are also the states of the competitive plan."""
     return np.arange(steps + 1) / steps
-
-
-def _softmax(scores: np.ndarray) -> np.ndarray:
-    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def cooperative_plan(players: int, multiplier: float, steps: int, precision: float) -> np.ndarray:
@@ -25,7 +21,7 @@ def cooperative_plan(players: int, multiplier: float, steps: int, precision: flo
     """
     own = amounts(steps)
     to_others = (players - 1) * payoff(0, own, players, multiplier)
-    return _softmax(precision * (payoff(own, 0, players, multiplier) + to_others))
+    return softmax(precision * (payoff(own, 0, players, multiplier) + to_others))
 
 
 def competitive_plan(
@@ -49,7 +45,7 @@ def competitive_plan(
     seen_by_another = ((players - 2) * state + own) / (players - 1)
     following = state
     for _ in range(level + 1):
-        policy = _softmax(precision * _action_values(reward, following, grid, discount))
+        policy = softmax(precision * _action_values(reward, following, grid, discount), axis=1)
         reaction = (1 - imitators) * (policy @ grid) + imitators * grid
         following = np.interp(seen_by_another, grid, reaction)
     return policy
@@ -66,8 +62,3 @@ def _action_values(
         # A change that all states share alters no choice.
         if np.ptp(value - previous) <= TOLERANCE * (1 + np.abs(value).max()):
             return action_values
-
-
-def opening(policy: np.ndarray) -> np.ndarray:
-    """A competitive policy's row for the first round, when there is no last mean to go on."""
-    return policy[round(UNSEEN * (len(policy) - 1))]

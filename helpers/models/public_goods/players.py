@@ -46,7 +46,7 @@ THRESHOLD = Parameter(
     "threshold",
     0,
     1,
-    "X: the smallest share that counts as cooperating; it acts in steps, so cannot be freed",
+    "X: the smallest share that counts as cooperating; it acts in steps, so a fit cannot find it",
     typical=(0.3, 0.5),
     fixed=0.4,
 )

@@ -1,36 +1,27 @@
-"""The rules of the game, and the checks on what a user asks for."""
+"""The rules of the game."""
 
 from dataclasses import dataclass
-from math import inf, isfinite
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from helpers.errors import InputError
+from helpers.models.shared.arguments import check_number
 
+FACTORS = ["aspiration", "sensitivity", "threshold", "information"]
 TREATMENTS = ("none", "sum", "individual")
+LIMITS = {"aspiration": (-np.inf, np.inf), "sensitivity": (0, np.inf), "threshold": (0, 1)}
 MAX_ROUNDS = 100_000
 UNSEEN = 0.5  # what a player takes each other player to give, without news of them
 
 
-def check_number(name: str, value: Any, low: float = -inf, high: float = inf) -> float:
-    if not (isinstance(value, Real) and isfinite(value) and low <= float(value) <= high):
-        limits = f" from {low:g} to {high:g}" if high < inf else f" of {low:g} or more"
-        raise InputError(f"{name} must be a number{limits if low > -inf else ''}, not {value!r}.")
-    return float(value)
-
-
-def check_count(name: str, value: Any, low: int = 1, high: float = inf) -> int:
-    if check_number(name, value, low, high) % 1:
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    return int(value)
-
-
-def check_treatment(information: Any) -> str:
-    if not isinstance(information, str) or information not in TREATMENTS:
-        raise InputError(f"information must be 'none', 'sum' or 'individual', not {information!r}.")
-    return information
+def check_factor(name: str, value: Any) -> Any:
+    """A value of one of the four factors that an experiment varies."""
+    if name != "information":
+        return check_number(name, value, *LIMITS[name])
+    if not isinstance(value, str) or value not in TREATMENTS:
+        raise InputError(f"information must be 'none', 'sum' or 'individual', not {value!r}.")
+    return value
 
 
 def payoff(own: Any, others_sum: Any, players: int, multiplier: float = 1.6) -> Any:

@@ -8,6 +8,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from helpers.inference.two_samples import t_test, welch_error
 
@@ -15,15 +16,13 @@ ROUNDING_ERROR = 1e-12
 
 
 def anova(cells: pd.DataFrame) -> pd.DataFrame:
-    from scipy.stats import f
-
     games, treatments = cells["count"].iloc[0, 0], cells["mean"].shape[1]
     df_between, df_within = treatments - 1, treatments * (games - 1)
     between = games * _exact(cells["mean"].std(axis=1)) ** 2
     within = _exact(np.sqrt(cells["var"].mean(axis=1))) ** 2
     table = pd.DataFrame({"F": between / within, "df_between": df_between, "df_within": df_within})
     table["eta_squared"] = between * df_between / (between * df_between + within * df_within)
-    return _corrected(table.assign(p=f.sf(table["F"], df_between, df_within)))
+    return _corrected(table.assign(p=fdtrc(df_between, df_within, table["F"])))
 
 
 def pairwise(cells: pd.DataFrame) -> pd.DataFrame:

@@ -10,11 +10,12 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.inference.core.calling import Arrays
 from helpers.inference.core.model import Model
+from helpers.models.shared.arguments import check_count, check_number
 from helpers.tables.cells import as_text
 from helpers.tables.columns import Column, Rule
 
 from .behaviour import checked, others_mean
-from .rules import MAX_ROUNDS, check_count, check_number
+from .rules import MAX_ROUNDS
 
 OTHERS = Column("others", "the mean that the others gave in this round", low=0, optional=True)
 PLAYERS = Column("players", "the size of the group, counting this player", "integer", low=2)
