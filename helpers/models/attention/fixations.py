@@ -12,6 +12,7 @@ from helpers.inference.core.calling import Arrays
 from helpers.models.shared.time_units import LONGEST, SHORTEST, in_seconds
 from helpers.tables.columns import Column, Rule, choice_column
 from helpers.tables.headers import plain
+from helpers.tables.rows import codes
 
 SESSION_HEADERS = re.compile(r"(session|ses|block|run|day|visit)(id|nr|no|num|number)?")
 INSTANT = 1e-9  # seconds; what is left of a fixation below this is rounding error
@@ -60,7 +61,7 @@ class Layout:
         return (
             Rule(
                 "gaze",
-                lambda rows: pd.Series(~np.isin(np.nan_to_num(rows["gaze"]), [0, *self.targets])),
+                lambda rows: ~np.isin(_numbers(rows, "gaze"), [0, *self.targets]),
                 f"is not one of {self.listed}. Recode it, with 0 or an empty cell for neither",
             ),
             Rule(
@@ -70,7 +71,7 @@ class Layout:
             ),
             Rule(
                 "duration",
-                lambda rows: rows["duration"].isna() & (rows["gaze"] > 0),
+                lambda rows: np.isnan(rows["duration"].to_numpy()) & (_numbers(rows, "gaze") > 0),
                 "is empty. Fill it in, or remove the row",
             ),
             in_seconds("duration")[0],  # the other would refuse gaze that flits, as a chain's does
@@ -96,24 +97,23 @@ class Layout:
             ),
         )
 
-    def _changes_midway(self, rows: pd.DataFrame) -> pd.Series:
+    def _changes_midway(self, rows: pd.DataFrame) -> np.ndarray:
         trial, first = number_trials(rows)
         opening, changed = first[trial], np.zeros(len(rows), dtype=bool)
         for name in {*self.value_names, "choice", "rt"}.intersection(rows):
-            cells = pd.factorize(rows[name].to_numpy())[0]  # so that empty equals empty
+            cells = np.nan_to_num(rows[name].to_numpy(), nan=np.inf)  # so that empty equals empty
             changed |= cells != cells[opening]
-        return pd.Series(changed)
+        return changed
 
-    def _scattered(self, rows: pd.DataFrame) -> pd.Series:
+    def _scattered(self, rows: pd.DataFrame) -> np.ndarray:
         """Trial numbers may repeat. But runs that match, and fit in one rt, are one trial."""
         trial, first = number_trials(rows)
+        if len(np.unique(rows["rt"].to_numpy()[first])) == len(first):
+            return np.zeros(len(rows), dtype=bool)
         keys = ["participant", "trial", *_sessions(rows), *self.value_names, "rt"]
-        again = pd.Series(rows["rt"].to_numpy()[first]).duplicated()
-        if again.any():
-            runs = rows.iloc[first].assign(duration=np.bincount(trial, rows["duration"].fillna(0)))
-            together = runs.groupby(keys)["duration"].transform("sum")
-            again = runs.duplicated(keys) & (together < 1.25 * runs["rt"])
-        return pd.Series(again.to_numpy()[trial])
+        runs = rows.iloc[first].assign(duration=np.bincount(trial, _numbers(rows, "duration")))
+        together = runs.groupby(keys)["duration"].transform("sum")
+        return (runs.duplicated(keys) & (together < 1.25 * runs["rt"])).to_numpy()[trial]
 
     def values(self, rows: pd.DataFrame) -> np.ndarray:
         """Each row's values, shaped (rows, options, attributes)."""
@@ -152,9 +152,7 @@ class Layout:
         trial, first = number_trials(rows, person)
         order = np.argsort(trial, kind="stable")
         trial = trial[order]
-        gaze, duration = (
-            np.nan_to_num(rows[name].to_numpy(float))[order] for name in ("gaze", "duration")
-        )
+        gaze, duration = _numbers(rows, "gaze")[order], _numbers(rows, "duration")[order]
         recorded = np.bincount(trial, duration * (gaze > 0))
         if "rt" in rows:
             left = rows["rt"].to_numpy(float)[order] - _onsets(trial, duration)
@@ -197,9 +195,9 @@ def number_trials(
 
     A trial is a run of one person's rows with one trial number, so numbers may start again.
     """
-    person = pd.factorize(np.asarray(rows["participant"]))[0] if person is None else person
+    person = codes(rows["participant"]) if person is None else person
     order = np.argsort(person, kind="stable")
-    labels = (pd.factorize(np.asarray(rows[name]))[0] for name in ("trial", *_sessions(rows)))
+    labels = (codes(rows[name]) for name in ("trial", *_sessions(rows)))
     begins = np.arange(len(rows)) == 0
     for key in (person, *labels):
         begins[1:] |= np.diff(key[order]) != 0
@@ -207,6 +205,12 @@ def number_trials(
     trial = np.empty(len(rows), dtype=int)
     trial[order] = np.searchsorted(first, order[begins])[begins.cumsum() - 1]
     return trial, first
+
+
+def _numbers(rows: pd.DataFrame, name: str) -> np.ndarray:
+    """A column, with 0 in its empty cells."""
+    cells = rows[name].to_numpy(float)
+    return np.where(np.isnan(cells), 0, cells)
 
 
 def _sessions(rows: pd.DataFrame) -> list[str]:
@@ -218,14 +222,14 @@ def _onsets(trial: np.ndarray, duration: np.ndarray) -> np.ndarray:
     return pd.Series(duration).groupby(trial, sort=False).cumsum().to_numpy() - duration
 
 
-def _coded_from_zero(rows: pd.DataFrame) -> pd.Series:
-    return (rows["gaze"] == 0) & (rows["gaze"].max() == 1)
+def _coded_from_zero(rows: pd.DataFrame) -> np.ndarray:
+    return (rows["gaze"].to_numpy() == 0) & (_numbers(rows, "gaze").max() == 1)
 
 
-def _once_a_trial(rule: Rule, rows: pd.DataFrame) -> pd.Series:
+def _once_a_trial(rule: Rule, rows: pd.DataFrame) -> np.ndarray:
     """Judge times trial by trial, or one slow trial's many rows would outvote the rest."""
     rt = rows["rt"].to_numpy()
     if not (odd := (rt < SHORTEST) | (rt > LONGEST)).any():
-        return pd.Series(odd)
+        return odd
     trial, first = number_trials(rows)
-    return pd.Series(np.asarray(rule.broken(rows.iloc[first]))[trial])
+    return np.asarray(rule.broken(rows.iloc[first]))[trial]
