@@ -21,6 +21,7 @@ from .proposals import OVERSHOOT, Frame, Quadratic, draw_t, log_t, swing
 
 CARRY_DF = 10  # lighter tails than for people, since Gibbs steps free a population that sticks
 ACCEPTANCE = 0.35  # warm-up narrows any angle that is accepted less often than this
+WIDEST_ANGLE = 5 * OVERSHOOT  # so far past it that even a jittered step is seldom shorter
 
 
 class Tuning(NamedTuple):
@@ -177,4 +178,4 @@ class Chains:
 
 def _adapted(angle: np.ndarray, gain: np.ndarray) -> np.ndarray:
     chance = np.exp(np.minimum(gain, 0))
-    return np.minimum(angle * np.exp(0.3 * (chance - ACCEPTANCE)), 1.5 * OVERSHOOT)
+    return np.minimum(angle * np.exp(0.3 * (chance - ACCEPTANCE)), WIDEST_ANGLE)

@@ -12,6 +12,9 @@ from helpers.inference.population.gaussian import Population
 from .hyperprior import LKJ, Hyperprior
 from .proposals import OVERSHOOT, log_t, swing
 
+# People who overshoot land as far from the mean as they were, so a variance has more to forget.
+VARIANCE_OVERSHOOT = 0.76 * np.pi
+
 
 def update(
     prior: Hyperprior, population: Population, theta: np.ndarray, rng: np.random.Generator
@@ -100,7 +103,7 @@ def _variance(
     z = (np.log(now / peak) * np.sqrt(curvature))[..., None]
     # More people make it more Gaussian, but light tails would strand a chain that starts far out.
     df = min(4 + 2 * abs(power), 24)
-    both = np.stack([z, swing(z, OVERSHOOT, rng, df)])
+    both = np.stack([z, swing(z, VARIANCE_OVERSHOOT, rng, df)])
     v = peak * np.exp(both[..., 0] / np.sqrt(curvature))
     weight = power * np.log(v) - (rate * v + squares / v) / 2 - log_t(both, df)
     return np.where(weight[1] - weight[0] > -rng.standard_exponential(now.shape), v[1], now)

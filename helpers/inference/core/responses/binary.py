@@ -49,14 +49,17 @@ class Binary(Response):
 
     def total(self, prediction: np.ndarray, data: Arrays) -> np.ndarray:
         """Twice as quick as adding up logs, by taking one log of a product of 16 trials."""
-        against = prediction * -data[SIGN]
+        # Laid out in memory as the prediction is, which for a learner is trial by trial.
+        against = prediction * np.negative(data[SIGN], out=np.empty_like(prediction[0], float))
         # Past 40 the loss is the log odds itself, so what the cap takes off is simply added back.
-        beyond = np.maximum(against, -40, out=against).sum(-1)
-        beyond -= np.minimum(against, 40, out=against).sum(-1)
-        one_in = np.exp(against, out=against)
+        beyond = 0 if against.max() <= 40 else np.maximum(against - 40, 0).sum(-1)
+        one_in = np.exp(against.clip(-40, 40, out=against), out=against)
         one_in += 1  # 1 / p, which is 2 where a trial is not scored
-        products = np.multiply.reduceat(one_in, np.arange(0, one_in.shape[-1], 16), axis=-1)
-        return (data[SIGN] == 0).sum(-1) * np.log(2) - np.log(products).sum(-1) - beyond
+        for _ in range(4):  # fold the last half of the trials onto the first
+            half = one_in.shape[-1] // 2
+            one_in, last = np.split(one_in, [one_in.shape[-1] - half], axis=-1)
+            one_in[..., :half] *= last
+        return (data[SIGN] == 0).sum(-1) * np.log(2) - np.log(one_in).sum(-1) - beyond
 
     def terms(self, prediction: np.ndarray, data: Arrays) -> Terms:
         log_likelihood, odds_against = self._score(prediction, data)
