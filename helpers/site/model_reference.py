@@ -20,6 +20,8 @@ from helpers.models import TOPICS
 
 from .notebooks import CASE_STUDY
 
+VARIES = "a limit set by the person's trials"
+
 
 @cache
 def model_reference(sources: Path) -> str:
@@ -44,12 +46,14 @@ def _range(model: Model, trials: pd.DataFrame, parameter: Parameter) -> str:
     column = problem.free.index(parameter)
     boxes = [[batch.low[:, column], batch.high[:, column]] for batch in problem.objectives()]
     lows, highs = parameter.to_natural(np.hstack(boxes))
-    return f"{_limit(lows)} to {_limit(highs)}" + (", on a log scale" if parameter.log else "")
+    low, high = _limit(lows), _limit(highs)
+    span = "limits set by the person's trials" if low == high == VARIES else f"{low} to {high}"
+    return span + (", on a log scale" if parameter.log else "")
 
 
 def _limit(each_persons: np.ndarray) -> str:
     if not np.allclose(each_persons, each_persons[0], atol=0):
-        return "a limit set by the person's trials"
+        return VARIES
     rounded = float(f"{each_persons[0]:.3g}")
     return f"{rounded:g}"  # 1000, where the line above has 1e+03
 

@@ -61,6 +61,7 @@ def _signature(name: str, thing: Any) -> str:
         if argument.name != "self"
     ]
     call = f"{name}{inspect.Signature(arguments)}"
+    call = re.sub(r"<[^>]*>|Ellipsis", "...", call)  # defaults that nobody could type
     wrapped = textwrap.fill(call, 80, subsequent_indent="    ", break_on_hyphens=False)
     return f"```python\n{wrapped}\n```"
 
@@ -68,7 +69,8 @@ def _signature(name: str, thing: Any) -> str:
 def _description(thing: Any) -> str:
     """The docstring, with the indented blocks under `Args:` and the like made into Markdown."""
     block = re.compile(r"^(Args|Attributes|Returns|Raises):\n((?:    .*\n?)+)", re.MULTILINE)
-    return block.sub(_section, inspect.getdoc(thing) or "")
+    text = (inspect.getdoc(thing) or "").replace("$", r"\$")  # money, which would start maths
+    return block.sub(_section, text)
 
 
 def _section(match: re.Match[str]) -> str:

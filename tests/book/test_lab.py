@@ -65,6 +65,12 @@ def test_a_docstring_becomes_markdown(copy):
     assert "**Returns.** A row" in entry
 
 
+def test_the_reference_shows_prices_as_text_and_no_object_as_a_default(copy):
+    text = prose(copy / "reference/api.md") + prose(copy / "reference/topics.md")
+    assert r"\$5 for sure" in text
+    assert not re.findall(r"[^\\]\$.*|\w=<.*", text)
+
+
 def test_every_model_has_a_command_and_a_chapter(copy):
     entries = prose(copy / "reference/models.md").split("\n## ")[1:]
     for model, entry in zip(all_models(), entries, strict=True):
