@@ -19,8 +19,9 @@ JITTER = 0.02  # seconds: a timeout is recorded up to a screen refresh late
 FEWEST_IN_CROWD = 8  # times within the jitter, if they are not equal
 FEWEST_OTHERS = 5  # times outside a crowd. With fewer, it is the responses, and they are lapses
 SHARE_OF_LAPSES = 0.1  # at most
-TAIL, SHARE_IN_TAIL = 0.045, 0.25  # times trail off if this share of them is within these seconds
-FINEST, COARSE = 0.001, 0.004  # seconds between a clock's ticks
+SHARE_AT_ONSET = 0.25  # of a person's times, at least, if real ones make a pile
+TAIL, SHARE_IN_TAIL = 4.5, 0.05  # of the times after such a pile, within so many of its widths
+FINEST = 0.001  # seconds between a clock's ticks
 NINES = re.compile(r"[9.]{3,}")  # a code even if it comes only once
 CHANCE = 1e-6
 SLOW, FAST = 1, -1
@@ -131,33 +132,41 @@ def _pile(times: Times, end: int) -> Times | None:
             return times[times.seconds == values[0]]
     # The same in steps of JITTER, where the clock is fine enough to tell times apart within one.
     step = np.minimum(distance / JITTER, NEARBY + 1).astype(int)
-    crowd, *beside, further = np.bincount(step, counts, NEARBY + 2).tolist()
+    crowd, *beside, _ = np.bincount(step, counts, NEARBY + 2).tolist()
     towers = crowd >= max(2 * max(beside), 6 * sum(beside) / NEARBY + FEWEST_IN_CROWD)
-    if end == FAST:
-        towers &= crowd >= 2 * TALLER * beside[0]
-    if towers and distance[1] < JITTER and further and len(times) - crowd >= FEWEST_OTHERS:
+    others = len(times) - crowd - beside[0]
+    if towers and distance[1] < JITTER and others >= FEWEST_OTHERS:
         return times[np.abs(times.seconds - values[0]) < JITTER]
     return None
 
 
 def _unless_quick(times: Times, find: Callable[[Times], Times | None]) -> Times | None:
-    """What `find` finds among all but those who decide so quickly that real times pile up.
-
-    Such a person's other times trail off from the pile, or are a few lapses. Beside a code, the
-    real responses have a spread of their own. No one can tie often on a fine clock, though.
-    """
+    """What `find` finds among all but those who decide so quickly that their real times pile up."""
     while piled := find(times):
-        first, last = piled.seconds.min(), piled.seconds.max()
-        if first == last and times.tick < COARSE:
+        who = piled.count().argmax()
+        if piled.count()[who] < len(piled) / 2 or not _sets_in_abruptly(times, piled, who):
             break
-        distance = np.maximum(first - times.seconds, times.seconds - last)
-        others, close = times.count(distance > 0), times.count((distance > 0) & (distance < TAIL))
-        few = others < np.maximum(FEWEST_OTHERS, SHARE_OF_LAPSES * times.count())
-        quick = (times.count(distance <= 0) > 0) & (few | (close >= SHARE_IN_TAIL * others))
-        if not quick.any():
-            break
-        times = times[~quick[times.person]]
+        times = times[times.person != who]
     return piled
+
+
+def _sets_in_abruptly(times: Times, piled: Times, who: np.intp) -> bool:
+    """Whether a person's responses begin with the pile, and trail off from it.
+
+    So they do in a diffusion that starts near a bound. After a code there is a gap, and then the
+    real responses rise to a peak of their own. A few stray times are lapses.
+    """
+    own, first, last = times.seconds[times.person == who], piled.seconds.min(), piled.seconds.max()
+    width = times.tick if first == last else JITTER
+    edges = [first - JITTER, last, last + TAIL * width, last + 2 * TAIL * width]
+    before, within, soon, then, late = np.bincount(np.searchsorted(edges, own), minlength=5)
+    after, few = soon + then + late, max(FEWEST_OTHERS, SHARE_OF_LAPSES * len(own))
+    if before >= few or within < SHARE_AT_ONSET * len(own):
+        return False
+    if after < few and width > JITTER / 2:  # all can fall in one frame, but not in a millisecond
+        return True
+    rises = then - soon > 2 * math.sqrt(soon + then)  # by two standard errors
+    return bool(soon > SHARE_IN_TAIL * after and not rises)
 
 
 def about_pile(piled: np.ndarray, header: object, per_second: float) -> str:
