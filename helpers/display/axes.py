@@ -77,7 +77,7 @@ def against_diagonal(ax: Any, x: pd.Series, y: pd.Series, flagged: pd.Series, lo
 
 
 def model_and_data(
-    ax: Any, check: pd.DataFrame, colour: str, line_label: str | None = None, **dots: Any
+    ax: Any, check: pd.DataFrame, colour: str, *, line_label: str | None = None, **dots: Any
 ) -> None:
     """Rows of a predictive check, along its first column: a line in its band, and dots."""
     x = check.iloc[:, 0]

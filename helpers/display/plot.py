@@ -129,7 +129,7 @@ def predictive(check: pd.DataFrame, *, difference: bool = False, ax: Any = None)
             model_and_data(ax, own, colour, label=plain(option))
     else:
         dots = {"color": COLOURS["black"], "label": "data"}
-        model_and_data(ax, check, COLOURS["blue"], "model, with 95% band", **dots)
+        model_and_data(ax, check, COLOURS["blue"], line_label="model, with 95% band", **dots)
     ax.set(xlabel=axis_name(check.columns[0]))
     ax.legend()
     return ax

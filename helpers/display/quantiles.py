@@ -56,7 +56,7 @@ def quantile_plot(check: pd.DataFrame, *, ax: Any = None) -> Any:
     ax = ax or plt.subplots()[1]
     for quantile, (colour, marker) in QUANTILES.items():
         own = check[check["quantile"] == quantile]
-        dots = {"marker": marker, "markersize": 7, "markeredgecolor": "black"}
+        dots: dict[str, Any] = {"marker": marker, "markersize": 7, "markeredgecolor": "black"}
         model_and_data(ax, own, COLOURS[colour], label=f"{quantile:.0%}", **dots)
     name = axis_name(check.columns[0])
     ax.set(xlabel=name.capitalize() if name.isascii() else name, ylabel="Response time (s)")

@@ -22,8 +22,8 @@ EACH = 24
 MARGIN = 1.1  # a ratio may be this factor beyond those of the analyses that we try
 README = """# Does a sleepless night change patience? (simulated)
 
-Each person did the discounting task twice in one sitting. The files in `trials` were saved on
-several computers. `Now` is the amount offered today, and `Later` the amount after `Delay (days)`.
+Each person did the discounting task twice in one sitting. The files in `trials` were saved on \
+several computers. `Now` is the amount offered today, and `Later` the amount after `Delay (days)`. \
 A `Response` of `wait` means the later amount. `participants.csv` gives each person's group.
 """
 
