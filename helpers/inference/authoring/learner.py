@@ -83,14 +83,12 @@ class Learner:
         columns = [c for c in (*self.columns, *self.response.columns) if c.name in trials]
         answered = np.all([pd.notna(trials[name].array) for name in self.response.names], axis=0)
         arrays = as_arrays(trials, columns)
-        for column in self.columns:  # a missed trial teaches nothing, but is stepped through
-            if column.kind != "label":
+        for column in self.columns:  # a NaN would stay in the state for good
+            if column.gaps and column.name in arrays and column.kind != "label":
                 arrays[column.name] = np.nan_to_num(arrays[column.name])
         for column in self.response.columns:  # a time with no choice is no response
             if column.response and column.kind != "label":
                 arrays[column.name] = np.where(answered, arrays[column.name], np.nan)
-        if self.rewarded:
-            arrays["reward"] = arrays["reward"] * answered
         return arrays | {ANSWERED: answered, HISTORY: self.histories.numbered(trials, person)}
 
     # Along the trials that people really had
@@ -113,7 +111,7 @@ class Learner:
         given = {name: np.expand_dims(actions[name], -3) for name in names & set(actions)}
         if "options" in names and "options" not in inputs:
             given["options"] = np.array(len(actions["chosen"]))
-        others = (names | {HISTORY, ANSWERED}) - set(given)
+        others = (names | {HISTORY}) - set(given)
         given |= {name: np.array(inputs[name], copy=None, ndmin=3) for name in others}
         return given | {RESTART: _beginnings(given[HISTORY])}
 
@@ -148,7 +146,7 @@ class Learner:
         offered = [c for c in (*self.columns, *response.columns) if c.name in design]
         person, _ = number_people(design, ["participant"])
         rows |= as_arrays(design, [column for column in offered if column.name not in made])
-        rows |= {PERSON: person, ANSWERED: np.ones(len(design), bool)}
+        rows[PERSON] = person
 
         records = Records(history := self.histories.numbered(design, person))
         for group, _ in records.alike(sizes_per_doubling=1):  # each history is played on its own
@@ -173,18 +171,16 @@ class Learner:
     ) -> Arrays:
         played = {name: np.empty(given[RESTART].shape) for name in names}
 
-        def act(now: dict[str, Any], trial: int) -> None:
+        def act(now: dict[str, Any], trial: int) -> np.ndarray:
             drawn = response.draw(self.respond.checked(now, depth=1), now, rng)
             now |= {n: as_input(n, array) for n, array in response.actions(drawn).items()}
             outcome = self.task.play(now, rng) if self.task else {}
             now |= {name: locked(np.asarray(value, float)) for name, value in outcome.items()}
             # A response that came too late earns nothing, and teaches nothing.
             missed = np.isnan(drawn[response.names[0]])
-            given[ANSWERED][:, trial] = ~missed
             for name, array in played.items():
-                array[:, trial] = np.where(
-                    missed, np.nan, drawn[name] if name in drawn else now[name]
-                )
+                array[:, trial] = np.where(missed, np.nan, (now | drawn)[name])
+            return missed
 
         self.stepper.walk(given, act)
         return played

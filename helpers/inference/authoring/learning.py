@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from helpers.errors import InputError
-from helpers.inference.core.calling import ANSWERED, as_array
+from helpers.inference.core.calling import as_array
 from helpers.inference.core.model import Model
 from helpers.inference.core.parameter import Parameter
 from helpers.inference.core.responses import Binary, Categorical, Response
@@ -120,10 +120,8 @@ def learning_model(
         task,
     )
 
-    trials = made_up(everything, inputs, response) | {
-        ANSWERED: np.ones((PEOPLE, TRIALS), dtype=bool),
-        histories.HISTORY: np.zeros((PEOPLE, TRIALS), dtype=int),
-    }
+    trials = made_up(everything, inputs, response)
+    trials[histories.HISTORY] = np.zeros((PEOPLE, TRIALS), dtype=int)
     with np.errstate(all="ignore"):
         output = try_out(lambda values: learner.latent(**values), trials)
     learner = replace(learner, linear=_is_linear(learner, trials))

@@ -7,6 +7,7 @@ There are two ways to the same states. `walk` takes the trials in turn, and a st
 about as much for one person as for hundreds. `solve` takes no steps, but needs a linear update.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from helpers.errors import InputError
-from helpers.inference.core.calling import ANSWERED, Arrays, as_array
+from helpers.inference.core.calling import Arrays, as_array
 
 from .rules import Indicator, UserFunction, locked
 from .sequences.histories import RESTART
@@ -22,13 +23,14 @@ from .sequences.histories import RESTART
 State = Mapping[str, Any]
 INDICATORS = ("chose_a", "chose_b", "chosen")
 ROUNDING = 1e-12  # how far a solution may be from obeying the update, for each unit of its size
+PIECE = 30_000  # numbers solved for at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
 class Stepper:
     """How a state begins and changes.
 
-    Its methods are `given` all else that the rules ask for, with `RESTART` and `ANSWERED`.
+    Its methods are `given` all else that the rules ask for, and `RESTART`.
 
     Attributes:
         start: Gives the state before the first trial.
@@ -45,70 +47,80 @@ class Stepper:
         return {*self.start.names, *self.update.names} - set(self.depths)
 
     def walk(
-        self, given: Arrays, act: Callable[[dict[str, Any], int], None] | None = None
+        self, given: Arrays, act: Callable[[dict[str, Any], int], np.ndarray] | None = None
     ) -> Arrays:
-        """The state before each trial. In a simulation, `act` makes up what happens on one."""
+        """The state before each trial.
+
+        In a simulation, `act` makes up what happens on one, and returns who missed it.
+        """
         shape, length = full_shape(given)[:-1], given[RESTART].shape[-1]
-        restart, answered = (np.moveaxis(given[name], -1, 0) for name in (RESTART, ANSWERED))
-        any_restart = restart.reshape(length, -1).any(axis=1).ravel().tolist()
-        all_answered = answered.reshape(length, -1).all(axis=1).ravel().tolist()
+        restart = np.moveaxis(given[RESTART], -1, 0)
+        any_restart = restart.reshape(length, -1).any(axis=1).tolist()
         now, changing = _by_trial(given, shape, given if act else self.needs)
 
         first = self._fresh(now, shape)
         states = {name: np.empty((length + 1, *value.shape)) for name, value in first.items()}
-        seen = {name: locked(array) for name, array in states.items()}
-        for trial in range(length):
-            for name, values in changing.items():
-                now[name] = values[trial]
+        changing |= {name: locked(array) for name, array in states.items()}
+        for trial, values in enumerate(zip(*(a[:length] for a in changing.values()), strict=True)):
+            now.update(zip(changing, values, strict=True))
             if any_restart[trial]:
                 for name, value in self._fresh(now, shape).items():
                     np.copyto(states[name][trial], value, where=restart[trial])
-            for name, values in seen.items():
-                now[name] = values[trial]
-            if act:
-                act(now, trial)
+            missed = act(now, trial) if act else None
             after = self.update(now, shape)
             if trial == 0:
                 _check(after, first)
-            for name, values in states.items():
-                values[trial + 1] = as_array(after[name]) if self.depths[name] else after[name]
-                if act or not all_answered[trial]:
-                    np.copyto(values[trial + 1], now[name], where=~answered[trial])
-        return {name: np.moveaxis(values[:-1], 0, -1) for name, values in states.items()}
+            for name, array in states.items():
+                array[trial + 1] = as_array(after[name]) if self.depths[name] else after[name]
+                if missed is not None:
+                    np.copyto(array[trial + 1], now[name], where=missed)
+        return {name: np.moveaxis(array[:-1], 0, -1) for name, array in states.items()}
+
+    def solve(self, given: Arrays) -> Arrays | None:
+        """The same states with no step for each trial, or None if the update is not linear."""
+        *everyone, length = shape = full_shape(given)
+        inputs = _as_inputs(given)
+        states = {n: np.array(v, float, order="C") for n, v in self._fresh(inputs, shape).items()}
+        width = max(PIECE // math.prod(everyone), 100)
+        for first in range(0, length, width):
+            # Each stretch begins on the last trial of the one before, whose state is known.
+            stretch = np.s_[..., first : first + width + 1]
+            own = {n: a[stretch] for n, a in inputs.items() if np.shape(a)[-1:] == (length,)}
+            if not self._solve(inputs | own, {name: a[stretch] for name, a in states.items()}):
+                return None
+        return states
 
     @np.errstate(all="ignore")
-    def solve(self, given: Arrays) -> Arrays | None:
-        """The same states with no loop, or None if the update turns out not to be linear.
+    def _solve(self, inputs: dict[str, Any], states: Arrays) -> bool:
+        """Fill in `states`, which are known only on the first trial and at restarts.
 
         Under the delta rule and its kin, each entry obeys V[t] = slope[t]·V[t − 1] + offset[t].
         Updating states of 0 and of 1, on all trials at once, shows the offsets and the slopes.
         That leaves a set of linear equations, whose solution we check against the update itself.
         """
-        shape, inputs = full_shape(given), _as_inputs(given)
-        fresh = self._fresh(inputs, shape)
+        shape, restart = full_shape(inputs), inputs[RESTART][..., 1:]
+        unknown = ~restart if restart.any() else True
 
-        def following(states: Arrays) -> Arrays:
-            """Each trial's state, as it would follow from `states` on the trial before."""
-            after = self.update(inputs | {n: locked(s) for n, s in states.items()}, shape)
-            moved = {name: np.empty(value.shape) for name, value in fresh.items()}
+        def following(before: Arrays) -> Arrays:
+            """Each trial's state, as it would follow from those `before` on the trial before."""
+            after = self.update(inputs | {n: locked(s) for n, s in before.items()}, shape)
+            moved = {name: state.copy() for name, state in states.items()}
             for name, array in moved.items():
-                learnt = as_array(after[name])
-                if not given[ANSWERED].all():
-                    learnt = np.where(given[ANSWERED], learnt, states[name])
-                array[..., 1:] = learnt[..., :-1] if learnt.shape[-1:] == shape[-1:] else learnt
-                np.copyto(array, fresh[name], where=given[RESTART])
+                learnt = np.broadcast_to(as_array(after[name]), array.shape)
+                np.copyto(array[..., 1:], learnt[..., :-1], where=unknown)
             return moved
 
         from_0, from_1 = (
-            following({name: np.full(value.shape, x) for name, value in fresh.items()})
+            following({name: np.full(state.shape, x) for name, state in states.items()})
             for x in (0.0, 1.0)
         )
-        states = {name: _recurrence(from_1[name] - from_0[name], from_0[name]) for name in fresh}
+        for name, state in states.items():
+            state[...] = _recurrence(from_1[name] - from_0[name], from_0[name])
         for name, expected in following(states).items():
             error, size = (np.abs(x).max(axis=-1) for x in (expected - states[name], expected))
             if not (error <= ROUNDING * size).all():
-                return None
-        return states
+                return False
+        return True
 
     def reports(self, given: Arrays, states: Arrays) -> State:
         """Whatever the update returns on each trial besides the state."""
@@ -147,7 +159,7 @@ def _check(after: Any, before: Arrays) -> None:
 def full_shape(given: Arrays) -> tuple[int, ...]:
     """The shape of one number for everyone, on every trial."""
     depth = given[RESTART].ndim
-    return np.broadcast_shapes(*(array.shape[-depth:] for array in given.values()))
+    return np.broadcast_shapes(*(np.shape(array)[-depth:] for array in given.values()))
 
 
 def _recurrence(slope: np.ndarray, offset: np.ndarray) -> np.ndarray:

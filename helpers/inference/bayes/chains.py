@@ -21,7 +21,8 @@ from .proposals import OVERSHOOT, Frame, Quadratic, draw_t, log_t, swing
 
 CARRY_DF = 10  # lighter tails than for people, since Gibbs steps free a population that sticks
 ACCEPTANCE = 0.35  # warm-up narrows any angle that is accepted less often than this
-WIDEST_ANGLE = 5 * OVERSHOOT  # so far past it that even a jittered step is seldom shorter
+# Past this angle, jitter seldom makes a step short. Only those that are easily accepted go on.
+WIDE, WIDEST, EASY_ACCEPTANCE = 1.5 * OVERSHOOT, 5 * OVERSHOOT, 0.6
 
 
 class Tuning(NamedTuple):
@@ -178,4 +179,5 @@ class Chains:
 
 def _adapted(angle: np.ndarray, gain: np.ndarray) -> np.ndarray:
     chance = np.exp(np.minimum(gain, 0))
-    return np.minimum(angle * np.exp(0.3 * (chance - ACCEPTANCE)), WIDEST_ANGLE)
+    wanted = np.where(angle > WIDE, EASY_ACCEPTANCE, ACCEPTANCE)
+    return np.minimum(angle * np.exp(0.3 * (chance - wanted)), WIDEST)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Study:
         if audit:
             Audit(validator, self.trials, as_list(by)).on_fitting()
         self.notes = validator.notes
-        self._spelling = _spelling(model, trials)
+        self._as_typed = _choices_in(model, trials)
         for note in self.notes:
             log.warning(note)
         keys = ["participant", *as_list(by)]
@@ -73,37 +74,38 @@ class Study:
     def batches(self, wanted: np.ndarray, scored: np.ndarray | None = None) -> Iterator[Batch]:
         """The `wanted` people. `scored` picks the trials that count: by default, answered ones."""
         scored = ~self.missed if scored is None else scored
-        kept = np.flatnonzero(scored | self.model.sequential)
-        kept = kept[wanted[self.owner[kept]]]
+        sequential = self.model.sequential
+        # A state moves on through trials that are not scored, though a learner's skips missed ones.
+        kept = np.flatnonzero((scored | self.arrays.get(ANSWERED, sequential)) & wanted[self.owner])
         records = Records(self.owner[kept], len(self.people))
-        for group, width in records.alike(sizes_per_doubling=8):
+        # Every batch costs a loop over trials, so a few misses should not part people.
+        whole = Records(self.owner[wanted[self.owner]]) if sequential else records
+        for group, width in whole.alike(sizes_per_doubling=8):
             pieces = np.ceil(group.size * width * self.model.cost / BATCH_TRIALS)
             for people in np.array_split(group, min(int(pieces), group.size)):
                 cells, real = records.lay_out(people, width)
                 trial = kept[cells]
                 data = {name: array[trial] for name, array in self.arrays.items()}
-                if ANSWERED in data and not data[ANSWERED].all():
-                    data |= self._stand_in_responses(trial, data[ANSWERED])
                 data[SCORED] = (real & scored[trial]).astype(float)
                 yield Batch(people, trial, data | self.response.prepare(data))
 
-    def _stand_in_responses(self, trial: np.ndarray, answered: np.ndarray) -> Arrays:
-        """Missed trials borrow the person's first response, so that every cell is a valid trial."""
-        first = np.take_along_axis(trial, answered.argmax(axis=1, keepdims=True), axis=1)
-        source = np.where(answered, trial, first)
-        names = self.arrays.keys() & set(self.response.names)
-        return {name: self.arrays[name][source] for name in names}
-
     def as_given(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Clean trials, real or simulated, with the choices spelt as the user spelt them."""
-        column, spelling = self.response.choice, pd.Series(self._spelling).dropna()
-        if column is None or column.name not in trials or spelling.empty:
+        column = self.response.choice
+        if column is None or column.name not in trials or not self._spellings:
             return trials
-        meanings = self.model.validator().read(spelling, column)
-        theirs = dict(zip(meanings[::-1], spelling[::-1], strict=True))
         cells = trials[column.name]
-        spelt = {value: theirs.get(value, value) for value in cells.dropna().unique()}
+        spelt = {value: self._spellings.get(value, value) for value in cells.dropna().unique()}
         return trials.assign(**{column.name: cells.map(spelt)})
+
+    @cached_property
+    def _spellings(self) -> dict[Any, Any]:
+        """What the user first wrote for each choice."""
+        if self.response.choice is None or self._as_typed is None:
+            return {}
+        typed = self._as_typed.dropna().drop_duplicates()
+        meanings = self.model.validator().read(typed, self.response.choice)
+        return dict(zip(meanings[::-1], typed[::-1], strict=True))
 
 
 def header_for(trials: pd.DataFrame, name: str) -> Any:
@@ -113,11 +115,10 @@ def header_for(trials: pd.DataFrame, name: str) -> Any:
     return header
 
 
-def _spelling(model: Model, trials: pd.DataFrame) -> Any:
-    """The different things that the user wrote in the column of choices."""
+def _choices_in(model: Model, trials: pd.DataFrame) -> pd.Series | None:
     column = model.response.choice
     header = column and find_header(trials.columns, column.name)
-    return trials[header].unique() if header else []
+    return trials[header].copy() if header else None
 
 
 def number_people(
@@ -127,4 +128,4 @@ def number_people(
     if owner is None:
         owner = trials.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(owner), prepend=-1))
-    return owner, pd.DataFrame({key: trials[key].array[firsts] for key in keys})
+    return owner, pd.DataFrame({key: trials[key].array[firsts] for key in keys}, copy=False)
