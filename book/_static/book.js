@@ -2,9 +2,10 @@
 
 const overflows = (box) => box.scrollWidth > box.clientWidth + 1;
 
-// Three columns can fit a phone and yet leave room for only a word or two on each line.
+// A table can fit a phone and yet leave room for only a word or two on each line.
 const cramped = (table) =>
-  innerWidth <= 540 && [...table.rows].some((row) => row.cells.length > 2 && row.offsetHeight > 130);
+  innerWidth <= 540 &&
+  [...table.rows].some((row) => row.offsetHeight > (row.cells.length > 2 ? 130 : 200));
 
 // A table of prose that is too wide becomes a list, in which each cell carries its heading.
 function stackWideTables() {
@@ -30,6 +31,10 @@ function cueScrolling() {
     }
   }
 }
+
+// A word of code stays whole, unless it may be longer than a phone's line.
+for (const word of document.querySelectorAll("code.literal span.pre"))
+  word.classList.toggle("long-word", word.textContent.length > 28);
 
 // A row's label, such as session[T.retest], may break between its parts.
 for (const label of document.querySelectorAll("table.dataframe tbody th")) {
