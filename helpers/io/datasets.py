@@ -2,7 +2,6 @@
 
 import csv
 import os
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -95,5 +94,7 @@ def _download(entry: dict[str, str]) -> None:
 
 def load_dataset(name: str) -> pd.DataFrame:
     """A public data set as a tidy table, with the columns that its models expect."""
+    from . import public
+
     files = dataset_files(name)
-    return import_module(f"helpers.io.public.{name.replace('-', '_')}").load(files)
+    return getattr(public, name.replace("-", "_"))(files)

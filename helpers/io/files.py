@@ -66,15 +66,12 @@ def find_files(paths: list[Path], wanted: Collection[str]) -> tuple[list[Path], 
 def _tables_in(place: Path, wanted: Collection[str], passed: dict[str, list[Path]]) -> list[Path]:
     """The tables in a folder or pattern, but not hidden copies, or the ~$ of an open workbook."""
     found = [place] if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
-    files = {
-        file
-        for match in found
-        for file in (match.rglob("*") if match.is_dir() else [match])
-        if file.is_file()
-        and not any(
-            part.startswith((".", "~$")) for part in (*file.relative_to(match).parts, file.name)
-        )
-    }
+    files = set()
+    for match in found:
+        for file in match.rglob("*") if match.is_dir() else [match]:
+            parts = (*file.relative_to(match).parts, file.name)
+            if file.is_file() and not any(part.startswith((".", "~$")) for part in parts):
+                files.add(file)
     tables = {file for file in files if has_table_suffix(file) or _mentions(file, wanted)}
     copies = {file for file in tables if BIDS_COPIES & (set(file.parts) - set(place.parts))}
     if not any(file.name.startswith("sub-") for file in tables - copies):

@@ -131,15 +131,16 @@ class Owners:
 
     def _check_default_ids(self) -> None:
         """Files named for different people hold one ID, as when nobody changed the default."""
-        for a, b in self._pairs() if self.one_a_file else ():
+        if not self.one_a_file:
+            return
+        for a, b in self._pairs():
             if not a.same_occasion(b) or names.home(a.path) != names.home(b.path):
                 continue
             own = [id_key(names.labels_from_name(part.path)["participant"]) for part in (a, b)]
             few = len(self.spread[a.who]) <= 3
             numbered = all(re.search(r"\d", name) for name in own)
-            if any(map(names.is_a_session, own)) or (
-                few and (not numbered or all(map(SHORT_FOR_SESSION.fullmatch, own)))
-            ):
+            like_sessions = not numbered or all(map(SHORT_FOR_SESSION.fullmatch, own))
+            if any(map(names.is_a_session, own)) or (few and like_sessions):
                 continue
             if own[0] != own[1] and not all(id_key(a.who) in name for name in own):
                 raise InputError(
@@ -151,10 +152,12 @@ class Owners:
 
 def _refuse_copies(pairs: Sequence[Sequence[Part]], otherwise: str) -> None:
     """Each pair is an original and its copy. Without times, there may be another explanation."""
-    for first, copy in pairs[:1]:
-        raise InputError(
-            f"{first.path} and {copy.path} hold the same trials of participant {first.who}, which "
-            "would count twice. Leave out the copies with "
-            f"{names.without(*(pair[1].path for pair in pairs))}."
-            + ("" if copy.timed else f" {otherwise}")
-        )
+    if not pairs:
+        return
+    first, copy = pairs[0]
+    problem = (
+        f"{first.path} and {copy.path} hold the same trials of participant {first.who}, which "
+        "would count twice. Leave out the copies with "
+        f"{names.without(*(pair[1].path for pair in pairs))}."
+    )
+    raise InputError(problem if copy.timed else f"{problem} {otherwise}")

@@ -109,7 +109,7 @@ class Reader:
         )
 
     def read(self, paths: Paths | pd.DataFrame) -> pd.DataFrame:
-        given = [] if isinstance(paths, pd.DataFrame) else as_paths(paths)
+        given = []
         if isinstance(paths, pd.DataFrame):
             table = self._prepared(with_index_columns(paths))
             self._selection.check(len(table))
@@ -117,6 +117,7 @@ class Reader:
             trials.attrs = {}  # any record is of an earlier reading
             trials = self._audited(trials)
         else:
+            given = as_paths(paths)
             trials = self._read_files(given)
         self.notes += self._selection.finish(trials)
         trials = self.model.arrange(trials) if self.model.arrange else trials
@@ -163,9 +164,7 @@ class Reader:
         rows, notes = audit.mixtures.silent_screens(drop=not self._validator.several_rows)
         self.notes += notes
         if rows is not None:
-            trials = trials[~rows]
-            self._validator.person = self._validator.person[~rows]
-            self._validator.answered = self._validator.answered[~rows]
+            trials = self._validator.without(trials, rows)
             audit = Audit(self._validator, trials, self._selection.headers)
         audit.on_reading()
         if self.files:
@@ -193,6 +192,7 @@ class Reader:
             table = pd.DataFrame(cells, index, header, dtype=object)
             for sheet in alike:
                 self._skipped.update(sheet.skipped)
+            self._selection.commas_likely = all(sheet.semicolons for sheet in alike)
             if not (table := self._prepared(table)).empty:
                 table.columns = [spellings.setdefault(plain(name), name) for name in table.columns]
                 tables.append(table.loc[:, ~table.columns.duplicated()])
@@ -200,15 +200,21 @@ class Reader:
             self._selection.check(len(tables))
         if not tables:
             raise self._no_trials(sheets)
-        for column in self.model.columns:
-            if column.default is not None and any(column.name in table for table in tables):
-                for table in (table for table in tables if column.name not in table):
-                    with _about(self.files[table.index[0][0]]):
-                        check_defaults(
-                            table.drop(columns=self._declared, errors="ignore"), [column], {}
-                        )
-                    table[column.name] = column.default
+        self._share_defaults(tables)
         return pd.concat(tables).sort_index() if len(tables) > 1 else tables[0]
+
+    def _share_defaults(self, tables: list[pd.DataFrame]) -> None:
+        """Where only some files have a column, the others take its default."""
+        for column in self.model.columns:
+            lacking = [table for table in tables if column.name not in table]
+            if column.default is None or len(lacking) == len(tables):
+                continue
+            for table in lacking:
+                with _about(self.files[table.index[0][0]]):
+                    check_defaults(
+                        table.drop(columns=self._declared, errors="ignore"), [column], {}
+                    )
+                table[column.name] = column.default
 
     def _no_trials(self, sheets: dict[int, Sheet]) -> InputError:
         first = next((sheet for sheet in sheets.values() if len(sheet.rows)), None)
@@ -228,11 +234,8 @@ class Reader:
         """Say so if each kind of file has only some of the columns, but together they have all."""
         needed = {plain(self.renames.get(c.name, c.name)) for c in self.model.columns if c.required}
         held = [set(map(plain, header)) for header in layouts]
-        if (
-            len(held) == 2
-            and needed <= held[0] | held[1]
-            and not any(needed <= own for own in held)
-        ):
+        incomplete = [own for own in held if not needed <= own]
+        if len(held) == len(incomplete) == 2 and needed <= held[0] | held[1]:
             (a, first), (b, second) = layouts.items()
             shared = [name for name in a if name in b]
             raise InputError(
@@ -309,7 +312,7 @@ class Reader:
             "where": self.where,
             "missing": self.missing,
             "one": as_text(self.one),
-            "time_unit": self.time_unit * (self.time_unit != "s"),
+            "time_unit": "" if self.time_unit == "s" else self.time_unit,
         }
         return Record(
             paths=list(map(str, paths)),
@@ -331,5 +334,5 @@ def _about(path: Path | None, among_many: bool = False) -> Iterator[None]:
     except InputError as error:
         if path is None:
             raise
-        advice = f" If this file does not belong, use {names.without(path)}." * among_many
-        raise InputError(f"{path}: {error}{advice}") from None
+        advice = f" If this file does not belong, use {names.without(path)}."
+        raise InputError(f"{path}: {error}{advice if among_many else ''}") from None

@@ -12,7 +12,7 @@ import pandas as pd
 
 from helpers.errors import InputError
 from helpers.inference.core.model import Model
-from helpers.tables.cells import EMPTY, as_numbers, as_text, cell_key
+from helpers.tables.cells import EMPTY, CellError, as_numbers, as_text, cell_key, read_numbers
 from helpers.tables.columns import Column
 from helpers.tables.headers import find_header, id_header, nearest, plain
 from helpers.tables.identity import id_key
@@ -55,13 +55,6 @@ class Condition:
     def number(self) -> float:
         return float(as_numbers([self.value])[0])
 
-    def holds(self, cells: pd.Series) -> np.ndarray:
-        """Where it is true. Only a number is less or more than another."""
-        codes, texts = codes_and_texts(cells)
-        if self.sign in ORDER:
-            return ORDER[self.sign](as_numbers(texts), self.number)[codes]
-        return (_equal(texts, self.value) == (self.sign == "="))[codes]
-
 
 def as_texts(given: Any) -> list[str]:
     """One value, several, or `{column: values}`, as they would be typed on the command line."""
@@ -90,7 +83,7 @@ class Selection:
     """Applies `where` and `missing` to each kind of file in turn, and keeps count.
 
     `headers` are the columns whose values `where` names as wanted.
-    `per_second` is the files' unit of time.
+    `per_second` is the files' unit of time, and `commas_likely` is as for a `CellReader`.
     """
 
     def __init__(
@@ -106,6 +99,7 @@ class Selection:
         self.markers = [Condition.parse(text) for text in missing if CONDITION.fullmatch(text)]
         self.codes = [text for text in missing if not CONDITION.fullmatch(text)]
         self.headers = [condition.header for condition in self.where if condition.sign == "="]
+        self.commas_likely = False
         self._trimmed: dict[Condition, list[float]] = {}
         self._absent: dict[Condition, str] = {}
         self._found: dict[Condition, list[str]] = {}
@@ -117,16 +111,16 @@ class Selection:
             table = table.assign(**{MISSED: self._marked(table, files)})
         if not self.where:
             return table
+        cuts = [c for c in self.where if c.sign in ORDER and self._response(c)]
         tests: dict[object, np.ndarray] = {}
         for condition in self.where:
-            if not self._response(condition) or condition.sign not in ORDER:
+            if condition not in cuts:
                 # Of several = on one column, any will do.
                 key = plain(condition.header) if condition.sign == "=" else condition
                 tests[key] = tests.get(key, False) | self._holds(condition, table, files)
-        kept = np.logical_and.reduce([np.ones(len(table), dtype=bool), *tests.values()])
-        for condition in self.where:
-            if self._response(condition) and condition.sign in ORDER:
-                kept = kept & self._survives(condition, table, files, kept)
+        kept = np.all([np.ones(len(table), dtype=bool), *tests.values()], axis=0)
+        for cut in cuts:
+            kept &= self._survives(cut, table, files, kept)
         self._left_out += int((~kept).sum())
         return table[kept]
 
@@ -136,9 +130,8 @@ class Selection:
         """A cut on a response keeps the missed trials, which have none to judge."""
         if (cells := self._cells(cut, table, files)) is None:
             return among
-        codes, texts = codes_and_texts(cells)
-        numbers = np.where(table.get(MISSED, False), np.nan, as_numbers(texts)[codes])
-        fails = among & ~np.isnan(numbers) & ~cut.holds(cells)
+        numbers = self._numbers(cut, cells.where(among & ~np.asarray(table.get(MISSED, False))))
+        fails = ~np.isnan(numbers) & ~ORDER[cut.sign](numbers, cut.number)
         self._trimmed.setdefault(cut, []).extend(numbers[fails])
         return ~fails
 
@@ -155,7 +148,9 @@ class Selection:
             codes, texts = codes_and_texts(cells)
             # Where a time of 0 marks a missed trial, a choice of 0 is still one of two answers.
             is_clean = column.kind == "binary" and set(map(cell_key, texts)) - EMPTY <= {"0", "1"}
-            for code in () if is_clean and len(responses) > 1 else self.codes:
+            if is_clean and len(responses) > 1:
+                continue
+            for code in self.codes:
                 marked |= _equal(texts, code)[codes]
         return marked
 
@@ -177,7 +172,22 @@ class Selection:
         self, condition: Condition, table: pd.DataFrame, files: Sequence[Path]
     ) -> np.ndarray:
         cells = self._cells(condition, table, files)
-        return condition.holds(pd.Series("", table.index) if cells is None else cells)
+        if cells is None:
+            cells = pd.Series("", table.index)
+        if condition.sign in ORDER:
+            return ORDER[condition.sign](self._numbers(condition, cells), condition.number)
+        codes, texts = codes_and_texts(cells)
+        equal = _equal(texts, condition.value)[codes]
+        return equal if condition.sign == "=" else ~equal
+
+    def _numbers(self, condition: Condition, cells: pd.Series) -> np.ndarray:
+        """The cells as a model would read them. Only a number is less or more than another."""
+        codes, texts = codes_and_texts(cells)
+        try:
+            return read_numbers(texts, self.commas_likely)[codes]
+        except CellError as error:
+            cell = texts[error.index]
+            raise InputError(f"In {condition.header}, {cell!r} {error.problem}.") from None
 
     def _cells(
         self, condition: Condition, table: pd.DataFrame, files: Sequence[Path]
@@ -266,7 +276,8 @@ class Cut:
         kept = trials[self.column.name]
         if not self.column.cut_by:
             return self._negligible(kept.count())
-        name = self.column.cut_by[is_upper]
+        below, above = self.column.cut_by
+        name = above if is_upper else below
         only_a_code = len(self.removed) > 1 and np.ptp(self.removed) == 0
         if is_upper and name not in trials and (only_a_code or not len(self.removed)):
             # Timeouts show a limit of their own, which a looser cut must not hide.

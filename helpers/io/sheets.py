@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from .files import WORKBOOKS, has_table_suffix, read_text
 
 HEADER_WITHIN = 100  # rows
 JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")  # unlike 007
 LOG_LINE = re.compile(r"\s*[\w.\[\]]+:\s")  # as in "Stimulus.RT: 512"
 
 
@@ -55,11 +56,9 @@ def read_sheet(path: Path, wanted: Collection[str]) -> Sheet:
         raise _too_many_cells(path, rows[extra.argmax()])
     _check_unnamed(path, header, filled, wanted)
     blank = ~filled.any(axis=1)
-    remarks = (
-        _remarks(cells, filled, may_name_people(header[0]))
-        if named.sum() > 2
-        else np.zeros_like(blank)
-    )
+    remarks = np.zeros_like(blank)
+    if named.sum() > 2:
+        remarks = _remarks(cells, filled, may_name_people(header[0]))
     repeated = cells[:, width - 1] == grid[0, width - 1]
     repeated[repeated] = (cells[repeated, 1:] == grid[0, 1:]).all(axis=1)
     skipped = {
@@ -78,9 +77,7 @@ def numbers_if_plain(cells: pd.Series) -> Any:
     """A column that the model does not use: numbers if that loses nothing, and otherwise text."""
     codes, texts = codes_and_texts(cells)
     filled = [text for text in texts if text.casefold() not in EMPTY]
-    if filled and all(
-        re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?", text) for text in filled
-    ):
+    if filled and all(map(PLAIN_NUMBER.fullmatch, filled)):
         numbers = pd.to_numeric(np.array(texts, dtype=object), errors="coerce")
         if len(set(numbers[~np.isnan(numbers)])) == len(set(filled)):
             return numbers[codes]
@@ -120,20 +117,29 @@ def _remarks(cells: np.ndarray, filled: np.ndarray, under_ids: bool) -> np.ndarr
     return lone
 
 
-def _header_row(
-    rows: Sequence[Sequence[Any]], wanted: Collection[str]
-) -> tuple[tuple[int, int], int]:
-    """How much the best row looks like the header, and its position."""
-    best, position, names = (0, 0), 0, set(map(plain, wanted))
+class Header(NamedTuple):
+    """A row that may be the header: how many `matches` with our names and other `words` it has."""
+
+    matches: int = 0
+    words: int = 0
+    above: int = 0  # rows
+
+    @property
+    def score(self) -> tuple[int, int]:
+        return self.matches, self.words
+
+
+def _header_row(rows: Sequence[Sequence[Any]], wanted: Collection[str]) -> Header:
+    best, names = Header(), set(map(plain, wanted))
     for index, row in enumerate(rows):
         # Numbers cannot be names, and are most of what there is to look at.
         words = [cell for cell in row if isinstance(cell, str) and not cell[:1].isdigit() and cell]
-        score = (len(names.intersection(map(plain, words))), len(words))
-        if score > best:
-            best, position = score, index
-        if score[0] > 2:  # no title has so many of our names
+        this = Header(len(names.intersection(map(plain, words))), len(words), index)
+        if this.score > best.score:
+            best = this
+        if best.matches > 2:  # no title has so many of our names
             break
-    return best, position
+    return best
 
 
 def _read_text(path: Path, wanted: Collection[str]) -> tuple[np.ndarray, int, str]:
@@ -170,42 +176,40 @@ def _read_text(path: Path, wanted: Collection[str]) -> tuple[np.ndarray, int, st
             "in number. With spaces between cells, write NA for an empty one, and quote any text. "
             "From R, save with write.csv."
         )
-    if '"' in text and text.count("\n") + text.count("\r") - text.count("\r\n") > above + len(grid):
+    if '"' in text and stream.getvalue().count("\n") > above + len(grid):  # a cell spans lines
         _check_quotes(path, grid, above, separator)
     return grid, above, separator
 
 
 def _layout(path: Path, lines: list[str], wanted: Collection[str]) -> tuple[str, int, int]:
     """The separator, the number of lines above the header, and the most cells in a line."""
-    found: dict[str, tuple[tuple[int, int], int, list[list[str]]]] = {}
+    separator, best, best_rows = ",", Header(), []
     for mark in ",;\t| ":
-        if mark == " " and max(own[0] for own in found.values())[0] > 1:
-            break
-        if mark == "," or any(mark in line for line in lines):
-            rows = [next(csv.reader([x], delimiter=mark, skipinitialspace=True)) for x in lines]
-            score, above = _header_row(rows, wanted)
-            # Prose and programs have spaces, commas and our words too, but not in columns.
-            doubtful = mark == " " or not has_table_suffix(path)
-            is_table = not doubtful or (score[0] > 1 and _in_columns(rows[above:]))
-            found[mark] = (score if is_table else (0, 0)), above, rows
-    separator = max(found, key=lambda mark: found[mark][0])
-    (matches, names), above, rows = found[separator]
-    if matches < 2 and sum(bool(LOG_LINE.match(line)) for line in lines) > len(lines) / 2:
+        if (mark == " " and best.matches > 1) or (mark != "," and mark not in "".join(lines)):
+            continue
+        rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
+        header = _header_row(rows, wanted)
+        rows = rows[header.above :]
+        # Prose and programs have spaces, commas and our words too, but not in columns.
+        doubtful = mark == " " or not has_table_suffix(path)
+        if header.score > best.score and (
+            not doubtful or (header.matches > 1 and _in_columns(rows))
+        ):
+            separator, best, best_rows = mark, header, rows
+    if best.matches < 2 and sum(bool(LOG_LINE.match(line)) for line in lines) > len(lines) / 2:
         raise NotTrialsError(
             f"{path} is a log, with one value a line. {ONE_ROW_A_TRIAL}. From E-Prime, open the "
             "data in E-DataAid, and export it as tab-delimited text."
         )
-    if not matches:
-        raise _no_header(path, rows[above] if names else [], wanted)
-    return separator, above, max(map(len, rows[above:]))
+    if not best.matches:
+        raise _no_header(path, best_rows[0] if best.words else [], wanted)
+    return separator, best.above, max(map(len, best_rows))
 
 
 def _in_columns(rows: list[list[str]]) -> bool:
     """Whether most rows are as wide as the first, give or take a separator at the end."""
-    widths = [len(row) for row in rows if row]
-    return (
-        len(widths) > 1 and widths[0] > 1 and np.mean(abs(np.array(widths) - widths[0]) <= 1) > 0.8
-    )
+    widths = np.array([len(row) for row in rows if row])
+    return len(widths) > 1 and widths[0] > 1 and np.mean(abs(widths - widths[0]) <= 1) > 0.8
 
 
 def _read_json(path: Path, text: str, wanted: Collection[str]) -> np.ndarray:
@@ -223,14 +227,12 @@ def _read_json(path: Path, text: str, wanted: Collection[str]) -> np.ndarray:
         beside = {name: value for name, value in data.items() if isinstance(value, str)}
         nested = [value for value in lists.values() if isinstance(value[0], dict)]
         if not nested and len(set(map(len, lists.values()))) == 1:
-            nested = [
-                [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-            ]
+            nested = [pd.DataFrame(lists, dtype=object).to_dict("records")]
         data = nested[0] if len(nested) == 1 else []
     if not data or not all(isinstance(record, dict) for record in data):
         raise NotTrialsError(f"{path} is JSON, but does not hold one list with a record a trial.")
     table = pd.json_normalize([beside | record for record in data])
-    if not _header_row([list(table)], wanted)[0][0]:
+    if not _header_row([list(table)], wanted).matches:
         raise _no_header(path, list(table), wanted)
     cells = table.astype(object).fillna("").map(str).to_numpy(object)
     return np.vstack([table.columns.to_numpy(object), cells])
@@ -261,18 +263,19 @@ def _read_workbook(path: Path, wanted: Collection[str]) -> tuple[np.ndarray, int
     except CalamineError as error:
         raise NotTrialsError(f"{path} is not a workbook that can be read ({error}).") from None
     found = {name: _header_row(rows[:HEADER_WITHIN], wanted) for name, rows in sheets.items()}
-    best = max(found, key=lambda name: found[name][0])
-    (matches, _), above = found[best]
-    if not matches:
-        raise _no_header(path, sheets[best][above] if found[best][0][1] else [], wanted)
+    name = max(found, key=lambda name: found[name].score)
+    best, rows = found[name], sheets[name][found[name].above :]
+    if not best.matches:
+        raise _no_header(path, rows[0] if best.words else [], wanted)
     # A sheet that lacks a column or two, such as the participant, still holds trials.
-    rivals = [name for name, ((n, _), _) in found.items() if n >= min(matches, max(2, matches - 2))]
+    enough = min(best.matches, max(2, best.matches - 2))
+    rivals = [name for name, header in found.items() if header.matches >= enough]
     if len(rivals) > 1:
         raise InputError(
             f"{path} has trials on several sheets: {', '.join(rivals)}. "
             "Save the ones that you want as files of their own."
         )
-    return np.array(sheets[best][above:], dtype=object), above, ""
+    return np.array(rows, dtype=object), best.above, ""
 
 
 def _too_many_cells(path: Path, row: int) -> InputError:

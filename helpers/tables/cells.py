@@ -1,7 +1,7 @@
 """What the cells of one column mean. Each distinct value is read once, however often it occurs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from unicodedata import normalize
@@ -20,7 +20,7 @@ LIST_OF_ONE = re.compile(r"""\[\s*(?:u?(['"])(?P<word>[^'"]*)\1|(?P<number>[^,'"
 TRUTH = {"true": "1", "false": "0"}
 DECORATION = re.compile(r"[$€£¥]|(?<=\d)[\s'’](?=\d{3}(?!\d))")
 # "1,250" and "1.250" are a thousand or so in one country, and one and a quarter in the next.
-EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+EITHER_WAY = re.compile(r"(?P<whole>[-+]?[1-9]\d{0,2})(?P<mark>[.,])(?P<rest>\d{3})")
 GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d*)?")
     for mark, group in (".,", ",.")
@@ -52,6 +52,8 @@ class CellReader:
     def read(self, values: np.ndarray) -> np.ndarray:
         if self.column.kind == "label":
             return self._labels(values)
+        if self.column.kind == "binary" and self.column.response and self.one is not None:
+            return self._one_or_other(values, self.one)
         if self.column.kind == "binary":
             return self._binary(values)
         numbers = values.astype(float) if values.dtype.kind in "biuf" else self._numbers(values)
@@ -97,100 +99,58 @@ class CellReader:
             labels[index] = spelling.setdefault(key, key if key.isdigit() else _unlisted(value))
         return labels
 
-    def _binary(self, values: np.ndarray) -> np.ndarray:
-        keys = [cell_key(value) for value in values]
-        found = list(dict.fromkeys(key for key in keys if key not in EMPTY))
-        listed = ", ".join(found[:6])
-        if self.one is not None and self.column.response:
-            one = cell_key(self.one)
-            others = [key for key in found if key != one]
-            if len(others) > 1 and one not in found:
-                problem = f"does not fit: {self.one!r} is to mean 1, but the column holds {listed}"
-                raise CellError(keys.index(others[0]), f"{problem}. Give one of those to --one")
-            if len(others) > 1:
-                odd = keys.index(self._rarest(others, keys))
-                raise CellError(
-                    odd,
-                    f"does not fit: {self.one!r} is to mean 1, so there can be one other label, "
-                    f"but the column holds {listed}. {self._remedy(values[odd], 'Recode it')}",
-                )
-            codes = {one: 1.0} | dict.fromkeys(others, 0.0)
-            self.notes.append(f"In {self.column.name}, {self.one!r} was read as 1.")
-        else:
-            codes = {"0": 0.0, "1": 1.0}
-            codes |= {word.casefold(): float(code) for code, word in enumerate(self.column.labels)}
-            if unknown := [key for key in found if key not in codes]:
-                odd = keys.index(self._rarest(unknown, keys) if len(found) > 2 else unknown[0])
-                remedy = self._remedy(values[odd], "Recode it")
-                if set(found) == {"0", "1", "2"} and self.column.response:
-                    remedy = (
-                        "If the choices are 1 and 2, and 0 marks a missed response, use "
-                        f"{option('missing', '0')}. If 2 marks one, use {option('missing', '2')}"
-                    )
-                if len(found) <= 2 and self.column.response:
-                    remedy = 'Say which label means 1, with --one LABEL or read_trials(one="LABEL")'
-                meaning = f"is not 0 or 1 ({self.column.description})"
-                raise CellError(odd, f"{meaning}. The column holds {listed}. {remedy}")
+    def _one_or_other(self, values: np.ndarray, one: str) -> np.ndarray:
+        """A binary response whose label for 1 the user has named."""
+        keys, key_of_one = list(map(cell_key, values)), cell_key(one)
+        found = _filled(keys)
+        others, listed = [key for key in found if key != key_of_one], ", ".join(found[:6])
+        if len(others) > 1 and key_of_one not in found:
+            problem = f"does not fit: {one!r} is to mean 1, but the column holds {listed}"
+            raise CellError(keys.index(others[0]), f"{problem}. Give one of those to --one")
+        if len(others) > 1:
+            odd = keys.index(self._rarest(others, keys))
+            raise CellError(
+                odd,
+                f"does not fit: {one!r} is to mean 1, so there can be one other label, "
+                f"but the column holds {listed}. {self._remedy(values[odd], 'Recode it')}",
+            )
+        self.notes.append(f"In {self.column.name}, {one!r} was read as 1.")
+        codes = {key_of_one: 1.0} | dict.fromkeys(others, 0.0)
         return np.array([codes.get(key, np.nan) for key in keys])
+
+    def _binary(self, values: np.ndarray) -> np.ndarray:
+        keys = list(map(cell_key, values))
+        found, codes = _filled(keys), {"0": 0.0, "1": 1.0}
+        codes |= {word.casefold(): float(code) for code, word in enumerate(self.column.labels)}
+        if not (unknown := [key for key in found if key not in codes]):
+            return np.array([codes.get(key, np.nan) for key in keys])
+        odd = keys.index(self._rarest(unknown, keys) if len(found) > 2 else unknown[0])
+        remedy = self._remedy(values[odd], "Recode it")
+        if set(found) == {"0", "1", "2"} and self.column.response:
+            remedy = (
+                "If the choices are 1 and 2, and 0 marks a missed response, use "
+                f"{option('missing', '0')}. If 2 marks one, use {option('missing', '2')}"
+            )
+        if len(found) <= 2 and self.column.response:
+            remedy = 'Say which label means 1, with --one LABEL or read_trials(one="LABEL")'
+        meaning = f"is not 0 or 1 ({self.column.description})"
+        raise CellError(odd, f"{meaning}. The column holds {', '.join(found[:6])}. {remedy}")
 
     def _rarest(self, candidates: list[str], keys: list[str]) -> str:
         counts = pd.Series(1 if self.counts is None else self.counts, keys)
         return str(counts.groupby(level=0).sum()[candidates[::-1]].idxmin())
 
     def _numbers(self, values: np.ndarray) -> np.ndarray:
-        with suppress(ValueError):  # the usual case, of plain numbers that cannot be misread
-            pointed = [text for text in values if "." in text]
-            if not pointed or not all(map(EITHER_WAY.fullmatch, pointed)):
-                return np.array([float(text or "nan") for text in values])
-        texts = [
-            DECORATION.sub("", normalize("NFKC", _unlisted(str(value)))).replace("−", "-").strip()
-            for value in values
-        ]
-        clear = [text for text in texts if text != "." and not EITHER_WAY.fullmatch(text)]
-        decimal_marks = {
-            mark
-            for text in clear
-            for mark, other in (".,", ",.")
-            if text.count(mark) == 1 and text.rfind(mark) > text.rfind(other)
-        }
-        if not decimal_marks and not self.commas_likely:
-            decimal_marks = {"."}
-        elif not decimal_marks and not any("." in text for text in texts):
-            decimal_marks = {","}
-        # 750 beside 1.000: whatever pads decimals with zeros would have padded the 750 too.
-        if any(text.isdigit() for text in texts) and not any(
-            re.search(r"\d[.,]", t) for t in clear
-        ):
-            decimal_marks -= {t[-4] for t in texts if EITHER_WAY.fullmatch(t) and t.endswith("0")}
-        numbers = np.full(len(texts), np.nan)
-        for index, text in enumerate(texts):
-            if text.casefold() in EMPTY:
-                continue
-            if EITHER_WAY.fullmatch(text) and text[-4] not in decimal_marks:
-                raise CellError(
-                    index,
-                    f"could be {text[:-4] + text[-3:]} or about {text[:-4]}. "
-                    "Save the numbers with no thousands separator, and a point for decimals",
-                )
-            try:
-                numbers[index] = self._number(text)
-            except ValueError:
+        numbers = read_numbers(values, self.commas_likely, self.column.kind == "proportion")
+        for index in np.flatnonzero(np.isnan(numbers)).tolist():
+            if (text := _undecorated(values[index])).casefold() not in EMPTY:
                 meaning = self.column.description or "numbers"
                 problem = f"is not a plain number. The column should hold {meaning}"
                 remedy = self._remedy(values[index])
                 if text.startswith("["):
                     remedy = "It lists several responses. Keep the one that counts"
-                raise CellError(index, f"{problem}. {remedy}") from None
+                raise CellError(index, f"{problem}. {remedy}")
         return numbers
-
-    def _number(self, text: str) -> float:
-        if text.endswith("%") and self.column.kind == "proportion":
-            return self._number(text[:-1].strip()) / 100
-        if not EITHER_WAY.fullmatch(text):
-            for mark, group in (".,", ",."):
-                if GROUPED[mark].fullmatch(text):
-                    text = text.replace(group, "")
-        return float(TRUTH.get(text.casefold(), text).replace(",", "."))
 
     def _proportions(self, numbers: np.ndarray) -> np.ndarray:
         _refuse((numbers < 0) | (numbers > 100), "is neither a proportion nor a percentage")
@@ -200,6 +160,67 @@ class CellReader:
             _refuse(numbers > 1, "is above 1, but other rows hold proportions. Use 0 to 1 for all")
         self.notes.append(f"{self.column.name} was read as percentages.")
         return numbers / 100
+
+
+def read_numbers(
+    values: Sequence[str] | np.ndarray, commas_likely: bool, percent: bool = False
+) -> np.ndarray:
+    """One column's numbers, however they are written, with NaN for what is no number."""
+    with suppress(ValueError):  # the usual case, of plain numbers that cannot be misread
+        pointed = [text for text in values if "." in text]
+        if not pointed or not all(map(EITHER_WAY.fullmatch, pointed)):
+            return np.array([float(text or "nan") for text in values])
+    texts = list(map(_undecorated, values))
+    marks = _decimal_marks(texts, commas_likely)
+    numbers = np.full(len(texts), np.nan)
+    for index, text in enumerate(texts):
+        if (parts := EITHER_WAY.fullmatch(text)) and parts["mark"] not in marks:
+            raise CellError(
+                index,
+                f"could be {parts['whole']}{parts['rest']} or about {parts['whole']}. "
+                "Save the numbers with no thousands separator, and a point for decimals",
+            )
+        with suppress(ValueError):
+            is_percent = percent and text.endswith("%")
+            numbers[index] = _number(text[:-1].strip()) / 100 if is_percent else _number(text)
+    return numbers
+
+
+def _decimal_marks(texts: list[str], commas_likely: bool) -> set[str]:
+    """Which of the point and the comma stand before decimals in a column, as far as it shows."""
+    clear = [text for text in texts if text != "." and not EITHER_WAY.fullmatch(text)]
+    marks = {
+        mark
+        for text in clear
+        for mark, other in (".,", ",.")
+        if text.count(mark) == 1 and text.rfind(mark) > text.rfind(other)
+    }
+    if not marks and not commas_likely:
+        marks = {"."}
+    elif not marks and not any("." in text for text in texts):
+        marks = {","}
+    # 750 beside 1.000: whatever pads decimals with zeros would have padded the 750 too.
+    has_decimals = any(re.search(r"\d[.,]", text) for text in clear)
+    if any(map(str.isdigit, texts)) and not has_decimals:
+        padded = (EITHER_WAY.fullmatch(text) for text in texts if text.endswith("0"))
+        marks -= {parts["mark"] for parts in padded if parts}
+    return marks
+
+
+def _number(text: str) -> float:
+    if not EITHER_WAY.fullmatch(text):
+        for mark, group in (".,", ",."):
+            if GROUPED[mark].fullmatch(text):
+                text = text.replace(group, "")
+    return float(TRUTH.get(text.casefold(), text).replace(",", "."))
+
+
+def _undecorated(value: object) -> str:
+    return DECORATION.sub("", normalize("NFKC", _unlisted(str(value)))).replace("−", "-").strip()
+
+
+def _filled(keys: list[str]) -> list[str]:
+    return [key for key in dict.fromkeys(keys) if key not in EMPTY]
 
 
 def as_text(value: object) -> str:
@@ -212,7 +233,7 @@ def as_text(value: object) -> str:
 
 
 def as_numbers(values: Iterable[object]) -> np.ndarray:
-    """The cells that are plain numbers, with NaN for the others."""
+    """Labels as numbers where they plainly are, and else NaN. For amounts, use `read_numbers`."""
     texts = [cell_key(value).replace(",", ".") for value in values]
     return pd.to_numeric(np.array(texts, dtype=object), errors="coerce").astype(float)
 

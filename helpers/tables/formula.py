@@ -16,8 +16,6 @@ MAX_TERMS = 48
 
 def columns_in(text: str) -> list[str]:
     """The names of the columns that a formula uses."""
-    from formulaic.utils.variables import get_expression_variables
-
     names: list[str] = []
     for term in _parse(text):
         for factor in term.factors:
@@ -25,18 +23,19 @@ def columns_in(text: str) -> list[str]:
                 names.append(factor.expr)
             elif factor.eval_method.value == "python":
                 with _blaming(str(term), text):
-                    names += _arguments(factor.expr, get_expression_variables)
+                    names += _arguments(factor.expr)
     return list(dict.fromkeys(names))
 
 
-def _arguments(expression: str, variables_of: Any) -> list[str]:
+def _arguments(expression: str) -> list[str]:
     from formulaic.transforms import TRANSFORMS
     from formulaic.utils.code import sanitize_variable_names
+    from formulaic.utils.variables import get_expression_variables
 
     aliases: dict[str, str] = {}
     expression = sanitize_variable_names(expression, {}, aliases)
-    values = sorted(v.root for v in variables_of(expression, {}, aliases) if "value" in v.roles)
-    return [str(name) for name in values if name not in TRANSFORMS]
+    variables = get_expression_variables(expression, {}, aliases)
+    return sorted(str(v.root) for v in variables if "value" in v.roles and v.root not in TRANSFORMS)
 
 
 class Formula:
@@ -67,11 +66,12 @@ class Formula:
                     f"The term {name!r} in {text!r} is text, with {cells.nunique():,} levels. If "
                     "it should be numbers, correct the cells that are not. If not, group them."
                 )
-        for term in _parse(text):  # one at a time, so that a message can name the culprit
+        terms = _parse(text)
+        for term in terms:  # one at a time, so that a message can name the culprit
             with _blaming(str(term), text):
-                _check(_parse(text).__class__([term]).get_model_matrix(complete, na_action="raise"))
+                _check(type(terms)([term]).get_model_matrix(complete, na_action="raise"))
         with _blaming(text, text):
-            made = _parse(text).get_model_matrix(complete, na_action="raise")
+            made = terms.get_model_matrix(complete, na_action="raise")
             _check(made)
         self.terms: list[str] = [str(name) for name in made.columns]
         self._recipe = made.model_spec

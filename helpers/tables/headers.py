@@ -14,7 +14,7 @@ from helpers.errors import InputError
 from .cells import EMPTY, as_numbers, as_text
 from .columns import Column, Rule
 from .remedies import column_option, constant_option
-from .rows import numbered
+from .rows import codes_and_texts
 
 # All of these are patterns for a header in its `plain` form.
 NUMBERED = "(id|nr|no|num|number|index|code)?"
@@ -26,6 +26,7 @@ OCCASION = re.compile(rf"(session|ses|block|run|day|visit|wave){NUMBERED}")
 TRIAL_COUNTER = re.compile(rf"(trials?|round|event)({NUMBERED}|n|thisn|count)")
 RESPONSE_TIME = re.compile(r"(^|resp|response|key)rt(ms)?$|latency|(reaction|response)time")
 
+FEWEST_QUESTIONS = 8  # numbered columns, before a table is taken for a questionnaire
 ONE_ROW_A_TRIAL = "The table must have one row a trial"
 
 
@@ -58,13 +59,12 @@ def id_header(headers: pd.Index) -> Hashable | None:
 
 def empty_ids(table: pd.DataFrame, besides: str | None = None) -> list[Hashable]:
     """Columns that are headed like IDs and hold none. Taken for IDs, they would pool everyone."""
-    empty = []
-    for position, header in enumerate(table.columns):
-        if header != besides and may_name_people(header) and len(table):
-            values = numbered(table.iloc[:, position])[1]
-            if all(as_text(value).casefold() in EMPTY for value in values):
-                empty.append(header)
-    return empty
+    return [
+        header
+        for position, header in enumerate(table.columns)
+        if header != besides and may_name_people(header) and len(table)
+        if all(as_text(cell).casefold() in EMPTY for cell in table.iloc[:, position].array)
+    ]
 
 
 def may_name_people(header: Hashable) -> bool:
@@ -142,9 +142,11 @@ def check_defaults(
         for header in table.columns:
             unused = header not in (*found, *found.values(), *(c.name for c in columns))
             related = unused and (words(header) & clues or _half_resembles(header, column))
-            if related and _could_be(table[header], column):
-                codes, values = pd.factorize(table[header], use_na_sentinel=False)
-                trial = table.assign(**{column.name: as_numbers(values)[codes]})
+            if not related:
+                continue
+            codes, texts = codes_and_texts(table.loc[:, table.columns == header].iloc[:, 0])
+            if _could_be(numbers := as_numbers(texts), column):
+                trial = table.assign(**{column.name: numbers[codes]})
                 if not any(np.mean(rule.broken(trial)) > 0.5 for rule in rules):
                     raise _undecided(column, header)
 
@@ -158,9 +160,9 @@ def _half_resembles(header: Hashable, column: Column) -> bool:
     )
 
 
-def _could_be(cells: pd.Series, column: Column) -> bool:
+def _could_be(numbers: np.ndarray, column: Column) -> bool:
     """Whether these are round numbers, as an experimenter sets them, and not just the default."""
-    values = pd.Series(as_numbers(pd.unique(cells.to_numpy().ravel()))).dropna()
+    values = pd.Series(numbers).dropna()
     is_a_code = set(values) in ({0, 1}, {1, 2})
     return bool(
         (values != column.default).any()
@@ -185,7 +187,7 @@ def wide_layout(headers: Iterable[Hashable]) -> str:
     """What to say of a table that has a numbered column for each question, if this is one."""
     stems = Counter(re.sub(r"\d+", "…", str(h)) for h in headers if re.search(r"\D\d", str(h)))
     stem, count = max(stems.items(), key=lambda pair: pair[1], default=("", 0))
-    if count < 8:
+    if count < FEWEST_QUESTIONS:
         return ""
     return (
         f"There are {count} columns named {stem}, so each row seems to hold all of a person's "
@@ -195,7 +197,7 @@ def wide_layout(headers: Iterable[Hashable]) -> str:
 
 
 def _missing(ours: str, wanted: str, headers: Sequence[Hashable], constant: bool = False) -> str:
-    otherwise = f" If it never varies, use --constant {ours}=VALUE." * constant
+    otherwise = f" If it never varies, use --constant {ours}=VALUE." if constant else ""
     if near := nearest(wanted, headers):
         advice = f"Did you mean {near!r}? If so, use {column_option(ours, near)}.{otherwise}"
         return f"There is no column {wanted!r}. {advice} {wide_layout(headers)}".strip()

@@ -13,7 +13,7 @@ from .cells import EMPTY, as_numbers, as_text
 from .columns import Column
 from .headers import OCCASION, TRIAL_COUNTER, may_name_people, named_like, plain, words
 from .remedies import column_option
-from .rows import codes_and_texts
+from .rows import codes_and_texts, combined
 
 # Headers for the parts of any experiment. A model's own words are added from its columns.
 # Some servers call each visitor a run or a session, so `run_id` is not among them.
@@ -47,7 +47,7 @@ def no_one(ids: list[str]) -> np.ndarray:
         return blank
     others = np.array(ids)[~blank]
     numbered = len(others) > 2 and all(label[-1].isdigit() for label in others)
-    return blank & (numbered | np.array([not label.isalpha() for label in ids]))
+    return blank if numbered else blank & ~np.char.isalpha(ids)
 
 
 def spelt_twice(ids: Iterable[str]) -> tuple[str, str] | None:
@@ -78,9 +78,9 @@ def check_one_person(
         if named:
             suspect = any(labels) and len(labels) < len(table)
         else:
+            in_stretches = np.count_nonzero(np.diff(codes)) + 1 == len(labels)
             suspect = _divides(codes, labels, source) and (
-                np.count_nonzero(np.diff(codes)) + 1 == len(labels)  # each comes in one stretch
-                or _tells_apart(table, places, source, codes)
+                in_stretches or _tells_apart(table, places, source, codes)
             )
         if suspect:
             suspects[header] = (named, len(labels))
@@ -99,7 +99,7 @@ def _divides(codes: np.ndarray, labels: list[str], source: np.ndarray) -> bool:
         return False
     numbers = as_numbers(labels)
     is_a_setting = (numbers % 1 > 0).any() or set(numbers) == {0, 1}
-    return not is_a_setting and len(set(zip(codes, source, strict=True))) == len(labels)
+    return not is_a_setting and combined(codes, source).max() + 1 == len(labels)
 
 
 def _tells_apart(

@@ -1,7 +1,7 @@
 """Rows that do not belong with the rest, as shown by a column that the model does not use."""
 
 import re
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from .columns import Column
 from .headers import NUMBERED, OCCASION, RESPONSE_TIME, TRIAL_COUNTER, named_like, plain
 from .identity import FEWEST_TRIALS
 from .remedies import column_option, option
-from .rows import codes_and_texts
+from .rows import codes, codes_and_texts, row_hashes
 
 PRACTICE = re.compile(
     r"practi[cs]e|prac(?-i:(?![a-z]))|warm.?up|(?<![a-z])(training|tutorial|demo(?![a-z]))", re.I
@@ -32,6 +32,9 @@ OF_A_PERSON = re.compile(
 )
 MOST_KINDS, MOST_PARTS = 30, 6
 BRIEF = 1 / 6  # of a person's trials
+STEADY, STEADY_IF_ALIKE = 0.02, 0.035  # seconds that hold 80% of a screen's times
+SHARE_OF_SCREENS = 0.15  # of all rows, at least, for screens to be known by their times alone
+VARIED = 0.05  # seconds: the least SD of real responses
 LONGEST_PRACTICE = 20  # trials; a longer opening with no telling name is taken for a baseline
 
 
@@ -73,23 +76,21 @@ class Mixtures:
     @cached_property
     def few(self) -> list[Kinds]:
         """The columns that sort rows into a few kinds."""
-        starts = ((h, self.trials[h].iloc[:200]) for h in self.unused)
-        likely = (h for h, start in starts if start.astype(str).nunique() <= MOST_KINDS)
+        # The first rows are enough to rule out most measures.
+        likely = [h for h in self.unused if codes(self.trials[h].head(200)).max() < MOST_KINDS]
         coded = (Kinds(self.trials[header]) for header in likely)
         return [kinds for kinds in coded if 1 < len(kinds.labels) <= MOST_KINDS]
 
-    @cached_property
-    def responses(self) -> list[Column]:
-        return [column for column in self.columns if column.response and column.name in self.trials]
+    def _responses(self, wanted: Callable[[Column], bool]) -> list[str]:
+        return [c.name for c in self.columns if c.response and c.name in self.trials and wanted(c)]
 
     @property
     def chosen(self) -> list[str]:
-        return [column.name for column in self.responses if column.kind in ("binary", "label")]
+        return self._responses(lambda column: column.kind in ("binary", "label"))
 
     def check_screens(self) -> None:
         """Refuse screens that were saved as answers: one response, and times set by a clock."""
-        timed = [column.name for column in self.responses if column.seconds]
-        if not timed:
+        if not (timed := self._responses(lambda column: column.seconds)):
             return
         for kinds in self.few:
             times = self.trials[timed[0]]
@@ -98,10 +99,11 @@ class Mixtures:
                 rows = (kinds.codes == code) & self.answered
                 spread = np.ptp(np.quantile(times.to_numpy()[rows], [0.1, 0.9]))
                 alike = all(self.trials[name][rows].nunique() == 1 for name in self.chosen)
-                steady = spread < (0.035 if alike else 0.02) and rows.mean() > 0.15
-                if steady or (alike and SCREEN.search(kinds.labels[code])):
+                steady = spread < (STEADY_IF_ALIKE if alike else STEADY)
+                named = alike and SCREEN.search(kinds.labels[code])
+                if named or (steady and rows.mean() > SHARE_OF_SCREENS):
                     screens.append(kinds.labels[code])
-            if screens and times[~kinds.rows(screens)].std() > 0.05:
+            if screens and times[~kinds.rows(screens)].std() > VARIED:
                 raise InputError(
                     f"The rows where {kinds.header} is {screens[0]!r} look like screens, and not "
                     "like decisions: their responses or times hardly vary. Keep the trials alone "
@@ -110,8 +112,10 @@ class Mixtures:
 
     def silent_screens(self, drop: bool) -> tuple[np.ndarray | None, list[str]]:
         """Kinds of row that never have a response: those to `drop` as screens, and a note."""
-        notes = []
-        for kinds in () if self.answered.all() else self.few:
+        notes: list[str] = []
+        if self.answered.all():
+            return None, notes
+        for kinds in self.few:
             silent = np.array(kinds.labels)[np.bincount(kinds.codes, self.answered) == 0].tolist()
             if drop and (screens := list(filter(SCREEN.search, silent))):
                 return kinds.rows(screens), [
@@ -145,8 +149,9 @@ class Mixtures:
         """Whether successive answers often have the same trial number and the same offer."""
         offer = [c.name for c in self.columns if not c.response and c.name in self.trials]
         for counter in named_like(self.unused, TRIAL_COUNTER):
-            rows = self.trials.loc[self.answered, ["participant", counter, *offer]].astype(str)
-            if 0.4 < (rows == rows.shift()).all(axis=1).mean() < 1 - 1 / (MOST_PARTS + 1):
+            rows = row_hashes(self.trials, ["participant", counter, *offer])[self.answered]
+            # With two rows a trial, half are like the one before. With n, it is 1 − 1/n.
+            if 0.4 < (np.diff(rows) == 0).sum() / len(rows) < 1 - 1 / (MOST_PARTS + 1):
                 return True
         return False
 
@@ -172,9 +177,10 @@ class Mixtures:
         """In any language: a part that everyone does first, once, and far shorter than the rest."""
         opening, *rest = np.bincount(kinds.codes)
         people = self.person.max() + 1
-        is_brief = 3 * people <= opening < min(BRIEF * len(self.person), min(rest, default=0) / 2)
-        is_brief &= opening <= LONGEST_PRACTICE * people
-        if not is_brief or cell_key(kinds.labels[0]) in EMPTY:
+        is_brief = opening < min(BRIEF * len(self.person), min(rest, default=0) / 2)
+        if not (is_brief and 3 <= opening / people <= LONGEST_PRACTICE):
+            return []
+        if cell_key(kinds.labels[0]) in EMPTY:
             return []
         begun = pd.Series(kinds.codes > 0).groupby(self.person).cummax().to_numpy()
         in_everyone = np.bincount(self.person, ~begun).all()
@@ -185,19 +191,18 @@ class Mixtures:
         headers = [header for header in self.unused if SHOWS_A_RESPONSE.search(plain(header))]
         if not (headers and self.answered.all() and self.chosen):
             return
-        choices = codes_and_texts(self.trials[self.chosen[0]])[0]
+        choices = codes(self.trials[self.chosen[0]])
         for header in headers:
-            codes, labels = codes_and_texts(self.trials[header])
-            signs = _signs_of_none(header)
-            for code in np.flatnonzero([cell_key(label) in signs for label in labels]):
-                own = choices[codes == code]
-                share = (choices == own[0]).mean()
-                is_some = len(own) < 0.5 * share * len(choices)
-                if is_some and (own == own[0]).all() and share ** len(own) < 0.005:
+            kinds, signs = Kinds(self.trials[header]), _signs_of_none(header)
+            for label in (label for label in kinds.labels if cell_key(label) in signs):
+                own = choices[kinds.rows([label])]
+                same = choices == own[0]
+                by_chance = same.mean() ** len(own)  # that so many trials would all have it
+                if (own == own[0]).all() and len(own) < same.sum() / 2 and by_chance < 0.005:
                     raise InputError(
-                        f"{len(own):,} trials where {header} is {labels[code] or 'empty'} all have "
+                        f"{len(own):,} trials where {header} is {label or 'empty'} all have "
                         f"the same {self.chosen[0]}, so they may be missed trials. If so, use "
-                        f"{option('missing', f'{header}={labels[code]}')}. If they are real "
+                        f"{option('missing', f'{header}={label}')}. If they are real "
                         f"choices, drop the column {header}."
                     )
 
@@ -215,13 +220,14 @@ class Mixtures:
     def check_people(self) -> None:
         """Refuse an ID under which a fact about the person changes, once and for good."""
         for header in named_like(self.unused, OF_A_PERSON):
-            codes, labels = codes_and_texts(self.trials[header])
-            filled = np.array([cell_key(label) not in EMPTY for label in labels])[codes]
-            rows = pd.DataFrame({"who": self.person, "code": codes})[filled]
+            kinds = Kinds(self.trials[header])
+            filled = kinds.rows([label for label in kinds.labels if cell_key(label) not in EMPTY])
+            rows = pd.DataFrame({"who": self.person, "code": kinds.codes})[filled]
             stretches = rows[rows.groupby("who")["code"].diff() != 0]
             second = stretches.index[stretches.duplicated("who")]
             if second.empty or stretches.duplicated().any():
                 continue
+            # A change that comes with a new session is one person's.
             occasions = self.trials[named_like(self.trials.columns, OCCASION)]
             started = occasions.iloc[stretches.index].assign(who=stretches["who"].to_numpy())
             if started.duplicated().any() and rows.value_counts().median() >= FEWEST_TRIALS:

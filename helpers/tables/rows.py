@@ -49,7 +49,7 @@ def row_hashes(table: pd.DataFrame, headers: Iterable[Hashable]) -> np.ndarray:
     hashes = np.zeros(len(table), dtype=np.uint64)
     for header in headers:
         cells = table[header]
-        if cells.dtype.kind in "iuf":
+        if cells.dtype.kind in "iufM":
             own = pd.util.hash_array(cells.to_numpy())
         else:
             places, texts = codes_and_texts(cells)

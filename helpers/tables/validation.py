@@ -128,6 +128,11 @@ class Validator:
         trials.attrs = table.attrs
         return trials
 
+    def without(self, trials: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """The clean `trials` less some `rows`, with what is known of each row kept in step."""
+        self.person, self.answered = self.person[~rows], self.answered[~rows]
+        return trials[~rows]
+
     def read(self, cells: pd.Series, column: Column) -> Any:
         """The meaning of one column's cells: an array of numbers, or of text if they are labels."""
         reader = CellReader(column, self.one, self.commas_likely, self.notes)

@@ -733,3 +733,32 @@ def test_an_unwritable_folder_is_refused_before_the_fit(save, monkeypatch):
     monkeypatch.setattr(h, "fit", None)
     with pytest.raises(h.InputError, match="is a file"):
         on_the_command_line(hyperbolic, {}, "--out a.csv/results")
+
+
+@pytest.mark.parametrize("written", ["{:,.1f}", "{:_.0f}"])
+def test_where_reads_numbers_as_the_model_does(save, written):
+    save(IN_MS.assign(rt=[written.format(rt).replace("_", " ") for rt in IN_MS["rt"]]))
+    trials = h.read_trials(".", ddm, where=["rt>400", "rt<1500"], **MS)
+    np.testing.assert_allclose(trials["rt"], TIMES["rt"][TIMES["rt"].between(0.4, 1.5, "neither")])
+
+
+def test_where_does_not_take_a_thousand_for_one(save):
+    save(IN_MS.assign(rt=IN_MS["rt"].map("{:,.0f}".format)))
+    with pytest.raises(h.InputError, match=r"could be 1\d\d\d or about 1"):
+        h.read_trials(".", ddm, where="rt>200", **MS)
+
+
+def test_where_compares_amounts_with_a_currency_sign(save):
+    save(WAITS.assign(amount_later=WAITS["amount_later"].map("${:.2f}".format)))
+    trials = h.read_trials(".", hyperbolic, where="amount_later>30")
+    assert len(trials) == (WAITS["amount_later"].round(2) > 30).sum() > 0
+
+
+def test_files_dated_with_a_months_name_are_read_in_order(save):
+    dates = ["2020_Dec_30", "2021_Jan_28", "2021_Feb_04"]
+    days = {
+        date: own.assign(nth=n)
+        for n, (date, own) in enumerate(zip(dates, (P01, P02, P03), strict=True))
+    }
+    save({f"p01_{date}.csv": own.assign(participant="p01") for date, own in days.items()})
+    assert h.read_trials(".", hyperbolic)["nth"].unique().tolist() == [0, 1, 2]

@@ -10,7 +10,7 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.inference.authoring.tasks import scheduled_options
 from helpers.inference.core.responses import Categorical
-from helpers.inference.core.responses.categorical import checked_options
+from helpers.inference.core.responses.categorical import MAX_OPTIONS, checked_options
 from helpers.inference.core.responses.options import Options
 from helpers.tables.cells import as_text
 from helpers.tables.columns import Column
@@ -91,38 +91,44 @@ def _all_of(labels: list[str]) -> str:
 
 
 def _check_strays(labels: list[str], choice: np.ndarray, person: np.ndarray, reward: Any) -> None:
-    if len(labels) <= 2 or len(labels) > 101:
+    if not 2 < len(labels) <= MAX_OPTIONS:
         checked_options(labels)
         return
     counts = np.bincount(choice[choice >= 0], minlength=len(labels))
+    # A label's form has 0 for any number, and x for a single letter.
     forms = [re.sub(r"^[a-z]$", "x", re.sub(r"\d+", "0", label.casefold())) for label in labels]
     usual = max(forms, key=forms.count)
+    has_usual_form = forms.count(usual) > len(labels) / 2
     for place in counts.argsort():
-        own, label = choice == place, labels[place]
-        signs = {
-            "looks like a code for no response": NO_CHOICE.search(label.casefold()),
-            "is unlike the other labels": forms[place] != usual
-            and forms.count(usual) > max(1, len(labels) / 2),
-            f"was chosen on only {counts[place]:,} of {counts.sum():,} trials": counts[place]
-            < 0.05 * counts.mean(),
-            "was never chosen by most people": 2 * len(set(person[own])) < len(set(person)),
-            # Those who miss a trial get nothing, where a poor option still pays now and then.
-            "always has the same reward": reward is not None
+        own, label, count = choice == place, labels[place], counts[place]
+        is_uncommon = count < 0.5 * counts.mean() and (label == "0" or count >= 20)
+        if NO_CHOICE.search(label.casefold()):
+            sign = "looks like a code for no response"
+        elif has_usual_form and forms[place] != usual:
+            sign = "is unlike the other labels"
+        elif count < 0.05 * counts.mean():
+            sign = f"was chosen on only {count:,} of {counts.sum():,} trials"
+        elif len(pd.unique(person[own])) < (person.max() + 1) / 2:
+            sign = "was never chosen by most people"
+        # Those who miss a trial get nothing, where a poor option still pays now and then.
+        elif (
+            is_uncommon
+            and reward is not None
             and reward[own].nunique() <= 1 < reward[~own].nunique()
-            and (label == "0" or counts[place] >= 20)
-            and counts[place] < 0.5 * counts.mean(),
-        }
-        if sign := next((text for text, shown in signs.items() if shown), None):
-            raise InputError(
-                f"The choices are {', '.join(labels)}, but {label!r} {sign}. If it marks a missed "
-                f"trial or a slip, use {option('missing', label)}. If all are options, use "
-                f"{_all_of(labels)}."
-            )
+        ):
+            sign = "always has the same reward"
+        else:
+            continue
+        raise InputError(
+            f"The choices are {', '.join(labels)}, but {label!r} {sign}. If it marks a missed "
+            f"trial or a slip, use {option('missing', label)}. If all are options, use "
+            f"{_all_of(labels)}."
+        )
 
 
 def _check_gaps(labels: list[str]) -> None:
     """An option that nobody chose still lowers the chance of the others."""
-    for series in (list(ascii_lowercase), [str(number) for number in range(102)]):
+    for series in (list(ascii_lowercase), [str(number) for number in range(MAX_OPTIONS + 1)]):
         if all(label.casefold() in series for label in labels):
             first, last = (series.index(labels[end].casefold()) for end in (0, -1))
             if last - first == len(labels) and first <= 1:
@@ -136,6 +142,7 @@ def _check_gaps(labels: list[str]) -> None:
 def _check_all_on_offer(
     labels: list[str], choice: np.ndarray, kinds: dict[Any, np.ndarray]
 ) -> None:
+    """Refuse if each kind of trial has only some of the options, and not by chance."""
     for header, kind in kinds.items():
         kind = codes(kind[choice >= 0])
         counts = np.zeros((kind.max(initial=0) + 1, len(labels)))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.errors import InputError
+from helpers.tables.chronology import moments
 from helpers.tables.headers import NUMBERED, TRIAL_COUNTER, plain
 from helpers.tables.remedies import column_option, constant_option
 from helpers.tables.rows import codes, combined, previous, repeats, steps, whose
@@ -19,12 +20,14 @@ from helpers.tables.rows import codes, combined, previous, repeats, steps, whose
 COUNTER = re.compile(rf"{TRIAL_COUNTER.pattern}|.*trial({NUMBERED}|idx)((in|within)?block)?")
 OFTEN = 0.15  # a column that changes on more of the trials than this is interleaved, not in blocks
 FEWEST = 10  # different numbers, for a column to count trials
+EVEN = 0.4  # of the usual gap between a clock's readings, which nine in ten gaps exceed
+LEFT_OUT = 2  # trials, at most, at the start of a block
 AS_THEY_ARE = f"If the rows are in order already, use {constant_option('sort_by', 'rows')}."
 
 
 def check_order(trials: pd.DataFrame, header: Any, history: np.ndarray) -> None:
     """Refuse a count of trials that stalls or goes back, unless it is only beginning again."""
-    number = as_numbers(trials[header])
+    number = moments(trials[header])
     rows = np.flatnonzero(~np.isnan(number))
     number, history = number[rows], history[rows]
     before = previous(history)
@@ -32,16 +35,17 @@ def check_order(trials: pd.DataFrame, header: Any, history: np.ndarray) -> None:
     if not back.any():
         return
     # Each block may count from the beginning, though its first trials may have been left out.
-    first = pd.Series(number).groupby(history).transform("min").to_numpy()
-    seen = previous(combined(history, codes(number))) >= 0
-    afresh = np.where(number == first, number[before] > first, number[before] > 2 * number + 5)
-    back &= ~(seen & afresh & (number <= first + 2))
+    first, last = pd.Series(number).groupby(history).transform("min").to_numpy(), number[before]
+    place = combined(history, codes(number))
+    at_the_start = (number == first) & (last > first)
+    near_the_start = (number != first) & (number <= first + LEFT_OUT) & (last > 2 * number + 5)
+    back &= ~((at_the_start | near_the_start) & (previous(place) >= 0))
     if back.any():
         row = back.argmax()
-        remedy = _remedy(trials.iloc[rows], header, combined(history, codes(number)), before)
+        remedy = _remedy(trials.iloc[rows], header, place, before)
         raise InputError(
             f"{whose(trials, rows[row])}: {header} {number[row]:g} comes after {header} "
-            f"{number[before[row]]:g}. Learning depends on order. {remedy}"
+            f"{last[row]:g}. Learning depends on order. {remedy}"
         )
 
 
@@ -52,7 +56,8 @@ def _remedy(trials: pd.DataFrame, header: Any, place: np.ndarray, before: np.nda
         return f"To sort the rows by it, use {column_option('sort_by', header)}. {AS_THEY_ARE}"
     for other, cells in trials.items():
         kind = codes(cells)
-        if kind.max() < 4 * times and combined(place, kind).max() == len(place) - 1:
+        has_few_values = kind.max() < 4 * times
+        if has_few_values and combined(place, kind).max() == len(place) - 1:  # no pair comes twice
             interleaved = (steps(kind, before) != 0).mean() > OFTEN
             as_cues = f"If they are interleaved problems, use {column_option('cue', other)}."
             return (
@@ -72,7 +77,7 @@ def find_counter(
     """Of the columns that are named or run like a count of trials, the one that goes back least."""
     before, setbacks = previous(history), {}
     for header in headers:
-        number = as_numbers(trials[header])
+        number = moments(trials[header])
         step = steps(number, before)[before >= 0]
         counts_again = (step == 1).sum() > 0.8 * len(step) and step.all() and (step < 0).any()
         if (COUNTER.fullmatch(plain(header)) or counts_again) and len(pd.unique(number)) >= FEWEST:
@@ -84,16 +89,17 @@ def check_clock(
     trials: pd.DataFrame, header: Hashable, history: np.ndarray, choice: np.ndarray
 ) -> None:
     """Refuse rows that go against a column of different, evenly spaced numbers."""
-    number, before = as_numbers(trials[header]), previous(history)
+    number, before = moments(trials[header]), previous(history)
     step = steps(number, before)
     if not (step < 0).any():
         return
     row = (step < 0).argmax()
     own = number[history == history[row]]
     gaps = np.diff(np.unique(own))
-    if len(gaps) < max(FEWEST, len(own) - 1) or np.quantile(gaps, 0.1) < 0.4 * np.median(gaps):
+    all_differ = len(gaps) >= max(FEWEST, len(own) - 1)
+    if not all_differ or np.quantile(gaps, 0.1) < EVEN * np.median(gaps):
         return
-    if 0.35 < (step < 0).sum() / (step != 0).sum() < 0.65:
+    if 0.35 < (step < 0).sum() / (step != 0).sum() < 0.65:  # back about as often as forward
         # Either the rows were shuffled, or these number some shuffled pictures. People repeat
         # themselves, so the true order is the one in which they do so more.
         order = number.argsort(kind="stable")
@@ -105,15 +111,3 @@ def check_clock(
         "follow it. Learning depends on order. To sort the rows by it, use "
         f"{column_option('sort_by', header)}. {AS_THEY_ARE}"
     )
-
-
-def as_numbers(cells: pd.Series) -> np.ndarray:
-    """Numbers, dates, or numbered labels such as `t017`, as numbers. Anything else is NaN."""
-    if cells.dtype.kind in "iuf":
-        return cells.to_numpy(float, na_value=np.nan)
-    kind, labels = pd.factorize(cells.astype(str), use_na_sentinel=False)
-    if re.match(r"\d{4}-\d\d-\d\d.\d\d:", str(labels[0])):
-        dates = pd.to_datetime(labels, errors="coerce", format="mixed", utc=True)
-        return (dates - dates.min()).total_seconds().to_numpy()[kind]
-    unlettered = labels.str.replace(r"^[A-Za-z_ ]+", "", regex=True)
-    return np.asarray(pd.to_numeric(unlettered, errors="coerce"), float)[kind]

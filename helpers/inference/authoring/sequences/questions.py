@@ -15,7 +15,7 @@ from scipy.special import bdtr, ndtr
 
 from helpers.errors import InputError
 from helpers.tables.cells import as_text
-from helpers.tables.chronology import ranks
+from helpers.tables.chronology import moments, ranks
 from helpers.tables.headers import NUMBERED, plain, words
 from helpers.tables.remedies import column_option, constant_option
 from helpers.tables.rows import codes, combined, previous, repeats, steps, whose
@@ -36,6 +36,8 @@ PROBLEM = re.compile(
     rf"({NUMBERED}|type|name)"
 )
 UNLIKELY = 1e-4  # the chance that choices alone raise a question for nothing
+LEAST_GAIN = 0.03  # in the share of choices that repeat, for a cue to matter
+SHORTEST_BLOCK = 4  # trials
 
 
 class Sorting(NamedTuple):
@@ -76,14 +78,14 @@ class Questions:
         if words(header) & RESULTS:
             return None
         kind = codes(self.trials[header])
-        if not 0 < kind.max() <= len(kind) / 3:  # constant, or a measure
+        most = len(kind) / 3  # with more kinds than this, it is a measure
+        if not 0 < kind.max() <= most:
             return None
         changes = repeats(kind, self.before) == 0
-        if not changes.any() or (kinds := combined(self.history, kind).max()) > len(kind) / 3:
+        if not changes.any() or (kinds := combined(self.history, kind).max()) > most:
             return None
-        return Sorting(
-            header, kind, changes, changes.mean() < order.OFTEN or changes.sum() <= kinds
-        )
+        in_blocks = changes.mean() < order.OFTEN or changes.sum() <= kinds
+        return Sorting(header, kind, changes, in_blocks)
 
     def ask(self) -> None:
         counter = "trial" if "trial" in self.trials else self._checked_counter()
@@ -136,8 +138,11 @@ class Questions:
             within_kind = repeats(self.choice, previous(combined(self.history, kind)))
             gain = (within_kind - self.repeated)[changes]
             gain = gain[~np.isnan(gain)]
+            # A sign test: each gain is 1, 0 or −1.
             z = gain.sum() / np.sqrt(max(gain @ gain, 1))
-            shown = ndtr(-z) < UNLIKELY and gain.mean() > 0.03 and not self._is_a_result(changes)
+            shown = (
+                ndtr(-z) < UNLIKELY and gain.mean() > LEAST_GAIN and not self._is_a_result(changes)
+            )
             # A name is enough, unless the choices speak against it.
             named = bool(PROBLEM.fullmatch(plain(header)))
             if shown or (named and z > -1):
@@ -162,8 +167,9 @@ class Questions:
         if "reward" in self.trials and self.trials["reward"].nunique() <= 3:
             same &= steps(codes(self.trials["reward"]), self.before) == 0
         # Two cues with opposite answers look much the same, but then nobody sticks to an option.
-        sticks = self.usually_repeated > 1 / max(self.choice.max() + 1, 2) + 0.06
-        hardly = 0.12 if sticks else 0.002
+        by_chance = 1 / max(self.choice.max() + 1, 2)
+        people_stick = self.usually_repeated > by_chance + 0.06
+        hardly = 0.12 if people_stick else 0.002  # as a share of those trials
         now_or_last = (same, same[self.before])
         return any(changes[quiet].sum() < hardly * quiet.sum() for quiet in now_or_last)
 
@@ -194,7 +200,7 @@ class Questions:
     def _ask_about_recounts(self, counter: Hashable | None) -> None:
         if counter is None:
             return
-        again = steps(order.as_numbers(self.trials[counter]), self.before) < 0
+        again = steps(moments(self.trials[counter]), self.before) < 0
         if not 0 < again.mean() < 0.4:  # more often, and the user has said that it is no count
             return
         blocks = [sorting.header for sorting in self.sortings if (sorting.changes == again).all()]
@@ -219,7 +225,7 @@ class Questions:
             lengths = np.bincount(beginnings.cumsum())[1:]
             # A block that comes with a new schedule is taken for a reversal, as in our own design.
             reverses = bool(schedule) and np.any(schedule, axis=0)[changes].all()
-            if np.quantile(lengths, 0.1) >= 4 and not reverses:
+            if np.quantile(lengths, 0.1) >= SHORTEST_BLOCK and not reverses:
                 sign = f"people stop repeating their choices when {header} changes"
                 self._refuse(sign, changes, column_option("restart_by", header))
 

@@ -19,6 +19,7 @@ CODING = Column(
     optional=True,
 )
 FORM = re.compile(r"amounts|totals|win:higher|(?:totals|win):(-?\d+\.?\d*)")
+MOST_CODES = 4  # different rewards; with more, they are amounts or totals
 FEWEST = 20  # trials that can show how rewards are coded
 
 
@@ -74,22 +75,21 @@ def check_decoded(trials: pd.DataFrame) -> None:
 
 def ask(trials: pd.DataFrame, person: np.ndarray, choice: np.ndarray | None) -> None:
     """Refuse rewards that may not be amounts. `choice` holds `codes`, if there are choices."""
-    answered = trials["reward"].notna().to_numpy() & (True if choice is None else choice >= 0)
-    if CODING.name in trials or answered.sum() < FEWEST:
+    answered = trials["reward"].notna().to_numpy()
+    if choice is not None:
+        answered = answered & (choice >= 0)
+        choice = choice[answered]
+    if CODING.name in trials or answered.sum() < FEWEST or _as_scheduled(trials, answered):
         return
     reward, person = trials["reward"].to_numpy()[answered], person[answered]
     values, counts = np.unique(reward, return_counts=True)
     amounts = f"If they are the amounts earned, use {constant_option(CODING.name, 'amounts')}."
-    if "win" in trials and "loss" in trials and _as_scheduled(trials, answered):
-        return
-    if len(values) > 4 and _accumulate(
-        reward, person, None if choice is None else choice[answered]
-    ):
+    if len(values) > MOST_CODES and _accumulate(reward, person, choice):
         raise InputError(
             "Each reward builds on the last, whatever was chosen. Are they running totals? If so, "
             f"use {constant_option(CODING.name, 'totals')}. {amounts}"
         )
-    if 2 < len(values) <= 4 and (pairs := _codings(reward, person)):
+    if 2 < len(values) <= MOST_CODES and (pairs := _codings(reward, person)):
         raise InputError(
             f"Some people's rewards are {pairs[0]}, and others' are {pairs[1]}. If those are codes "
             f"for a loss and a win, use {constant_option(CODING.name, 'win:higher')}. {amounts}"
@@ -110,6 +110,8 @@ def ask(trials: pd.DataFrame, person: np.ndarray, choice: np.ndarray | None) -> 
 
 
 def _as_scheduled(trials: pd.DataFrame, answered: np.ndarray) -> bool:
+    if "win" not in trials or "loss" not in trials:
+        return False
     reward, win, loss = (trials[name].to_numpy()[answered] for name in ("reward", "win", "loss"))
     return bool(((reward == win) | (reward == loss)).all())
 
@@ -132,4 +134,5 @@ def _accumulate(reward: np.ndarray, person: np.ndarray, choice: np.ndarray | Non
     switched = before >= 0 if choice is None else steps(choice, before) != 0
     deviation = reward - (np.bincount(person, reward) / np.bincount(person).clip(1))[person]
     now, last = deviation[switched], deviation[before[switched]]
+    # Across a switch, the two rewards still correlate by more than 0.7.
     return len(now) >= 5 and bool(now @ last > 0.7 * np.sqrt((now @ now) * (last @ last)))
