@@ -730,7 +730,7 @@ def test_a_flag_is_not_counted_inside_another():
 
 def test_an_unwritable_folder_is_refused_before_the_fit(save, monkeypatch):
     save(WAITS)
-    monkeypatch.setattr(h, "fit", None)
+    monkeypatch.setattr(h, "fit", lambda *_, **__: pytest.fail("It was fitted first."))
     with pytest.raises(h.InputError, match="is a file"):
         on_the_command_line(hyperbolic, {}, "--out a.csv/results")
 
