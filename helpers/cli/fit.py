@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -108,7 +108,7 @@ def fit(
             ends = result.intervals(workers=workers)
             table = table.join(ends[ends.columns.difference(table.columns, sort=False)])
     fitted = table["ess" if posterior else "nll"].notna().sum()
-    _summarise(table, fitted, result.advice)
+    _summarise(result, fitted)
     if posterior:
         say(repr(result))
     # Before the report, so that the estimates survive whatever becomes of it.
@@ -125,12 +125,11 @@ def fit(
         raise typer.Exit(1)
 
 
-def _summarise(table: Any, fitted: int, flags: Iterable[str]) -> None:
-    from helpers.io.tables import has_flag
-
+def _summarise(result: Any, fitted: int) -> None:
+    table = result.table
     say(
         f"Fitted {fitted:,} of {len(table):,}, with "
         f"{table['n_missed'].sum():,} missed trials. Flagged: {(table['flags'] != '').sum():,}."
     )
-    for text in flags:
-        say(f"  {has_flag(table['flags'], text).sum():,} × {text}")
+    for flag, who in result.raised.items():
+        say(f"  {who.sum():,} × {flag.text}")

@@ -15,7 +15,7 @@ from helpers.errors import InputError
 from helpers.inference.bayes.result import Posterior
 from helpers.inference.checking.agreement import agreement
 from helpers.inference.fitting.result import FitResult
-from helpers.io.tables import check_free, has_flag, to_csv, write_all
+from helpers.io.tables import check_free, to_csv, write_all
 from helpers.tables.record import Record, checksum
 
 from .templates import render
@@ -75,7 +75,7 @@ def write_report(
         names=names.tolist(),
         estimates={name: _with_intervals(intervals, name) for name in result.free},
         quartiles={name: table[name].quantile([0.25, 0.5, 0.75]) for name in result.free},
-        flagged={text: names[has_flag(table["flags"], text)].tolist() for text in result.advice},
+        flagged={flag.text: names[who].tolist() for flag, who in result.raised.items()},
         fitted=fitted.sum(),
         pictures=pictures,
         unpictured=unpictured,

@@ -41,11 +41,6 @@ def _restored(cell: object) -> str:
     return re.sub(f"{START}'(?=[' \"]*[=+\\-@\t\n])", "", as_text(cell))
 
 
-def has_flag(flags: pd.Series, text: str) -> pd.Series:
-    """Who has exactly this flag. One flag's text may be a part of another's."""
-    return ("; " + flags + "; ").str.contains(f"; {text}; ", regex=False)
-
-
 def read_people(path: Path, wanted: Iterable[str] = ()) -> pd.DataFrame:
     """A table with a row a person. IDs stay text, and other columns are numbers where they can be.
 

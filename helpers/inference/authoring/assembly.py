@@ -58,11 +58,10 @@ def made_up(
         else:
             numbers = rng.uniform(0.1, 1, shape).clip(column.low, column.high).ravel()
             data[column.name] = numbers.round() if column.kind in ("binary", "integer") else numbers
-    single = [name for name in response.names if name in data][-1:] if response.repeats else []
-    data = {n: a for n, a in data.items() if not single or n not in response.names or n in single}
-    data = response.encode(data, np.arange(PEOPLE).repeat(TRIALS)) | {
-        SCORED: np.ones(PEOPLE * TRIALS)
-    }
+    for name in response.names[:-1] if response.repeats else ():
+        del data[name]  # a table has either counts or single responses, which come last
+    data = response.encode(data, np.arange(PEOPLE).repeat(TRIALS))
+    data[SCORED] = np.ones(PEOPLE * TRIALS)
     values = {p.name: p.draw(rng, (PEOPLE, 1)) for p in parameters}
     return gathered({n: a.reshape(*shape, *a.shape[1:]) for n, a in data.items()}, values)
 
@@ -100,12 +99,7 @@ def assemble(
             f"The parameter {unused[0]!r} is not an argument of the rule, which takes "
             f"{', '.join(dict.fromkeys(used)) or 'nothing'}. The names must match."
         )
-    given = {
-        *everything,
-        *output,
-        *response.names,
-        *(c.name for c in (*columns, *response.columns)),
-    }
+    given = {*everything, *output, *(column.name for column in (*columns, *response.columns))}
     if absent := [name for name in wanted if name not in given]:
         raise InputError(
             f"The response asks for {absent[0]!r}. Return it from predict, or declare it as a "

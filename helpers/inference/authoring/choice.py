@@ -70,5 +70,6 @@ def choice_model(
         rule=function,
         options=defaults | options,
     )
+    # Made up afresh, now that the number of options is known.
     check_shape(model, output, made_up(everything, inputs, response))
     return model

@@ -12,6 +12,7 @@ from helpers.inference.core.arguments import as_list
 from helpers.inference.core.effects import Effect
 from helpers.inference.core.model import Model
 from helpers.inference.core.parameter import Parameter
+from helpers.inference.core.responses.options import Options
 from helpers.inference.core.study import header_for
 from helpers.tables.cells import as_text
 from helpers.tables.columns import Column
@@ -119,11 +120,7 @@ class _Conditions:
             if column.kind == "label":
                 # The first is the baseline: by the alphabet, unless pandas was told an order.
                 ordered = cells.dtype == "category"
-                distinct = (
-                    pd.Series(cells.cat.remove_unused_categories().cat.categories)
-                    if ordered
-                    else cells
-                )
+                distinct = cells.drop_duplicates().sort_values() if ordered else cells
                 found = pd.Series(Validator([column]).read(distinct, column)).dropna().unique()
                 labels[column.name] = list(found) if ordered else sorted(found)
             headers.append(header)
@@ -147,13 +144,10 @@ class _Conditions:
                 )
             if column.kind == "label":
                 known = self.labels[column.name]
-                codes, distinct = pd.factorize(cells)
-                places = pd.Index(map(str.casefold, known)).get_indexer(
-                    [d.casefold() for d in distinct]
-                )
-                if (places < 0).any():
-                    raise self.unknown(f"{column.name} = {distinct[places.argmin()]}")
-                cells = pd.Series(pd.Categorical.from_codes(np.append(places, -1)[codes], known))
+                places = Options(labels=tuple(known)).positions(cells)
+                if (new := (places < 0) & cells.notna()).any():
+                    raise self.unknown(f"{column.name} = {cells[new].iloc[0]}")
+                cells = pd.Series(pd.Categorical.from_codes(places, known))
             elif (cells.dropna() % 1 == 0).all() and cells.abs().max() < 2**53:
                 cells = cells.astype("Int64")  # so that a level is called 2, and not 2.0
             table[name] = cells

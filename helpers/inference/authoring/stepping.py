@@ -55,7 +55,7 @@ class Stepper:
         """
         shape, length = full_shape(given)[:-1], given[RESTART].shape[-1]
         restart = np.moveaxis(given[RESTART], -1, 0)
-        any_restart = restart.reshape(length, -1).any(axis=1).tolist()
+        any_restart = restart.reshape(length, -1).any(axis=1).ravel().tolist()
         now, changing = _by_trial(given, shape, given if act else self.needs)
 
         first = self._fresh(now, shape)

@@ -66,18 +66,15 @@ class Bandit(Task):
         self, design: pd.DataFrame, labels: Sequence[Any], rng: np.random.Generator
     ) -> tuple[pd.DataFrame, Arrays]:
         headers, names = set(map(plain, design)), [as_text(label).lower() for label in labels]
-        if (
-            len(names) == 2
-            and not {f"probability{plain(names[0])}", f"mean{plain(names[0])}"} & headers
-        ):
+        named = {f"probability{plain(names[0])}", f"mean{plain(names[0])}"} & headers
+        if len(names) == 2 and not named:
             names = ["a", "b"]
         if f"mean{plain(names[0])}" in headers:
             each = [Column(f"mean_{name}", f"what {name} pays on average") for name in names]
             design = Validator([*each, Column("sd", low=0, default=0.0)]).clean(design)
             means = design[[column.name for column in each]].to_numpy(float).T
-            return design, {
-                "payoffs": means + design["sd"].to_numpy() * rng.normal(size=len(design))
-            }
+            noise = design["sd"].to_numpy() * rng.normal(size=len(design))
+            return design, {"payoffs": means + noise}
         each = [
             Column(f"probability_{n}", f"the chance that {n} wins", "proportion") for n in names
         ]

@@ -17,16 +17,9 @@ LEANS = (
 )
 
 
-def carried_over(flag: Flag) -> Flag | None:
-    """What a flag from a person's own fit means here.
-
-    Those about the data still stand. Those about where the search ended do not, as a posterior
-    needs no single best value.
-    """
+def carried_over(flag: Flag) -> Flag:
+    """What a flag from a person's own fit means here, where the group fills in for their data."""
     kind, _, reason = flag.text.partition(": ")
-    if kind in ("not identified", "not estimated") and "say little" not in reason:
+    if kind in ("not identified", "not estimated"):
         return Flag(f"leans on the group: {reason}", LEANS)
-    about_search = kind in ("not identified", "not converged") or kind.endswith(
-        (" bound", " range")
-    )
-    return None if about_search else flag
+    return flag

@@ -10,6 +10,8 @@ from helpers.inference.search.problem import Problem
 from .units import UnitShift
 
 STEP = 1e-6  # of the typical range, for the chain rule
+Who = np.ndarray | slice
+EVERYONE = slice(None)
 
 
 class Likelihood:
@@ -56,17 +58,17 @@ class Likelihood:
         return np.stack(links, axis=-1)
 
     @np.errstate(over="ignore")
-    def to_natural(self, link: np.ndarray, who: np.ndarray) -> np.ndarray:
+    def to_natural(self, link: np.ndarray, who: Who = EVERYONE) -> np.ndarray:
         natural = [p.link_scale.inverse(link[..., j]) for j, p in enumerate(self.free)]
         return np.stack(natural, axis=-1).clip(self.low[who], self.high[who])
 
-    def shift(self, theta: np.ndarray, who: np.ndarray) -> np.ndarray:
+    def shift(self, theta: np.ndarray, who: Who = EVERYONE) -> np.ndarray:
         """What takes the population's `theta` to each person's own units. See `units`."""
         if not self.units.names:
             return np.zeros_like(theta)
-        return self.units(self.to_natural(theta, who), who)
+        return self.units(self.to_natural(theta, who), self.everyone[who])
 
-    def values(self, theta: np.ndarray, who: np.ndarray) -> np.ndarray:
+    def values(self, theta: np.ndarray, who: Who = EVERYONE) -> np.ndarray:
         """What the model is given, in natural units."""
         return self.to_natural(theta + self.shift(theta, who), who)
 

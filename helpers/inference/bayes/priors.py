@@ -10,7 +10,7 @@ from helpers.errors import InputError
 from helpers.inference.core.model import Model
 from helpers.inference.core.simulation import Seed
 from helpers.inference.core.study import Study
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.core.values import Params, Values
 from helpers.inference.population.covariates import covariates
 from helpers.inference.search.problem import Problem
@@ -40,8 +40,7 @@ def priors(
 ) -> "Priors":
     """The priors that `posterior` would use with the same arguments. Nothing is sampled."""
     problem = Problem(Study(model, trials), fixed, free, bounds)
-    usable = problem.has_values & (problem.study.n_trials > 0)
-    return Priors(problem, usable, between, people, priors, correlated)
+    return Priors(problem, problem.usable, between, people, priors, correlated)
 
 
 class Priors(Summarised):
@@ -140,23 +139,22 @@ class Priors(Summarised):
         population = self.hyperprior.draw(rng)
         noise = rng.standard_normal(population.means.shape)
         theta = population.means + noise @ np.linalg.cholesky(population.covariance).T
-        return self.as_values(self.likelihood.values(theta, self.likelihood.everyone))
+        return self.as_values(self.likelihood.values(theta))
 
     @property
     def values(self) -> Values:
         """Everyone at the centre of the priors."""
         theta = self.hyperprior.design @ self.hyperprior.centre
-        return self.as_values(self.likelihood.values(theta, self.likelihood.everyone))
+        return self.as_values(self.likelihood.values(theta))
 
     def draw_people(self, seed: Seed = None) -> pd.DataFrame:
         """One study that the priors think possible: a row a person, ready for `simulate`."""
         values = self.draw_values(np.random.default_rng(seed))
         return self.problem.study.people.assign(**values).iloc[self.included].reset_index(drop=True)
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         table = self.table.set_index(["parameter", "term"])
-        table[["centre", "width"]] = table[["centre", "width"]].map("{:.3g}".format)
-        return f"Priors for {self.model.name}", table, [self.correlations, *self.notes]
+        return {f"Priors for {self.model.name}": table}, [self.correlations, *self.notes]
 
 
 def _design(

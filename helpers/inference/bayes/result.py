@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from helpers.inference.core.calling import call
-from helpers.inference.core.flags import Flag
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.flags import Flag, written_out
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.core.values import Values
 from helpers.inference.fitting.result import FitResult
 
@@ -67,7 +67,9 @@ class Posterior(Summarised):
         self.warning = "" if self.converged else self._warning(sample, labels)
         rhat, ess = sample.diagnostics
         self.group, self.sd, self.correlations = self._group_tables(rhat[:shared], ess[:shared])
-        self.table, self.advice = self._people_table(rhat[shared:], ess[shared:])
+        self.raised = self._flags()
+        self.advice = {flag.text: flag.advice for flag in self.raised}
+        self.table = self._people_table(rhat[shared:], ess[shared:])
         self.notes = [*priors.notes, *self._surprises(), *self._piled_up()]
 
     def _labels(self) -> list[tuple[str, str]]:
@@ -91,14 +93,23 @@ class Posterior(Summarised):
         parts = table[:effects], sd.drop(columns="term"), pairs.rename(columns={"term": "other"})
         return tuple(part.reset_index(drop=True) for part in parts)
 
-    def _people_table(
-        self, rhat: np.ndarray, ess: np.ndarray
-    ) -> tuple[pd.DataFrame, dict[str, str]]:
-        priors, alone, likelihood = self.priors, self.individual.table, self.priors.likelihood
+    def _flags(self) -> dict[Flag, np.ndarray]:
+        fitted = self.individual.table["nll"].notna().to_numpy()
+        included = np.isin(np.arange(len(fitted)), self.priors.included)
+        raised = {
+            flags.NOT_CONVERGED: included & (not self.converged),
+            flags.NO_COVARIATE: fitted & ~included,
+        }
+        for flag, applies in self.individual.raised.items():
+            if not flag.about_search:
+                raised[flags.carried_over(flag)] = applies
+        return {flag: applies for flag, applies in raised.items() if applies.any()}
+
+    def _people_table(self, rhat: np.ndarray, ess: np.ndarray) -> pd.DataFrame:
+        priors, alone = self.priors, self.individual.table
         # Quantiles are the same on any scale, so only three numbers a person need converting.
         quantiles = np.quantile(self._theta, [0.5, *ENDS], axis=(0, 1)).astype(float)
-        natural = likelihood.to_natural(quantiles, likelihood.everyone)
-        self.values, low, high = map(priors.as_values, natural)
+        self.values, low, high = map(priors.as_values, priors.likelihood.to_natural(quantiles))
         table = self.problem.study.people.copy()
         for name in (parameter.name for parameter in self.model.parameters):
             table[name] = self.values[name]
@@ -110,20 +121,7 @@ class Posterior(Summarised):
         table["ess"] = pd.Series(ess.reshape(by_parameter).min(axis=0).round(), priors.included)
         table["rhat"] = pd.Series(rhat.reshape(by_parameter).max(axis=0), priors.included)
         table[["n_trials", "n_missed"]] = alone[["n_trials", "n_missed"]]
-
-        included = table["ess"].notna()
-        raised = {
-            flags.NOT_CONVERGED: included & (not self.converged),
-            flags.NO_COVARIATE: ~included & alone["nll"].notna(),
-        }
-        for text, advice in self.individual.advice.items():
-            if flag := flags.carried_over(Flag(text, advice)):
-                raised[flag] = ("; " + alone["flags"] + "; ").str.contains(
-                    f"; {text}; ", regex=False
-                )
-        texts = np.array([flag.text for flag in raised])
-        table["flags"] = ["; ".join(texts[own]) for own in np.column_stack(list(raised.values()))]
-        return table, {flag.text: flag.advice for flag, applies in raised.items() if applies.any()}
+        return table.assign(flags=written_out(self.raised, len(table)))
 
     def _warning(self, sample: Sample, labels: list[tuple[str, str]]) -> str:
         ids = self.problem.study.people["participant"].to_numpy()[self.priors.included]
@@ -150,10 +148,7 @@ class Posterior(Summarised):
     def _surprises(self) -> list[str]:
         """A sentence for each prior that the posterior has left far behind."""
         effects = self.group["mean"].to_numpy().reshape(len(self.free), -1).copy()
-        likelihood = self.priors.likelihood
-        shift = likelihood.shift(self._theta[0].astype(float), likelihood.everyone).mean(
-            axis=(0, 1)
-        )
+        shift = self.priors.likelihood.shift(self._theta[0].astype(float)).mean(axis=(0, 1))
         effects[:, 0] = effects @ self.priors.term_means - shift
         found, priors = np.column_stack([effects, self.sd["mean"]]).ravel(), self.priors.table
         far = priors[np.abs(found - priors["centre"]) > SURPRISE * priors["width"]]
@@ -179,20 +174,16 @@ class Posterior(Summarised):
 
         Anyone who was left out has NaN.
         """
-        likelihood = self.priors.likelihood
         shape = (*self._theta.shape[:2], len(self.table), len(self.free))
         natural = np.full(shape, np.nan, dtype=np.float32)
         for chain, theta in enumerate(self._theta):
-            natural[chain][:, self.priors.included] = likelihood.to_natural(
-                theta, likelihood.everyone
-            )
+            natural[chain][:, self.priors.included] = self.priors.likelihood.to_natural(theta)
         return {name: natural[..., j] for j, name in enumerate(self.free)}
 
     def draw_values(self, rng: np.random.Generator) -> Values:
         """Everyone's parameters in one draw, picked at random."""
         theta = self._theta[*rng.integers(self._theta.shape[:2])].astype(float)
-        likelihood = self.priors.likelihood
-        return self.priors.as_values(likelihood.to_natural(theta, likelihood.everyone))
+        return self.priors.as_values(self.priors.likelihood.to_natural(theta))
 
     def to_arviz(self) -> Any:
         """The draws as the `DataTree` that ArviZ reads. Save it with `.to_netcdf("draws.nc")`.
@@ -221,21 +212,16 @@ class Posterior(Summarised):
         order = np.argsort(rows["parameter"].map(self.free.index).to_numpy(), kind="stable")
         return rows.assign(rhat=_cut(rows["rhat"].to_numpy())).iloc[order].reset_index(drop=True)
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         table = self.summary.set_index(["parameter", "term"])
-        shown = (
-            table[["mean", "low", "high"]]
-            .map("{:.3g}".format)
-            .assign(
-                scale=table["scale"],
-                ess=table["ess"].map("{:.0f}".format),
-                rhat=table["rhat"].map("{:.3f}".format),
-            )
-        )
+        shown = table[["mean", "low", "high"]].map("{:.3g}".format)
+        shown["scale"] = table["scale"]
+        shown["ess"] = table["ess"].map("{:.0f}".format)
+        shown["rhat"] = table["rhat"].map("{:.3f}".format)
         flagged = (self.table["flags"] != "").sum()
         heading = f"{self.model.name}: posterior of {len(self.priors.included):,} people"
         heading += f", {flagged:,} flagged" if self.converged else ", NOT CONVERGED"
-        return heading, shown, [self.status, *self.notes]
+        return {heading: shown}, [self.status, *self.notes]
 
 
 def _cut(rhat: Any) -> Any:

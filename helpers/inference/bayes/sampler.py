@@ -1,13 +1,11 @@
 """Warm the chains up, and then run them until they agree."""
 
-import os
 import time
 from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from tqdm import tqdm
 
 from helpers.inference.core import parallel
 from helpers.inference.population.gaussian import Population
@@ -71,8 +69,7 @@ class Sampler:
         count = int(np.clip(chains * likelihood.work // (2 * FULL_CALL), 1, chains))
         members = np.array_split(np.arange(chains), count)
         self.teams = list(map(everyone.take, members, rng.spawn(count)))
-        hidden = not progress or bool(os.environ.get("CHOICEBOOK_QUIET"))
-        self.bar = tqdm(desc="Warming up", unit="round", delay=3, leave=False, disable=hidden)
+        self.bar = parallel.progress_bar("Warming up", "round", progress)
 
     def run(self, means: np.ndarray, limit: int) -> Sample:
         """Sample until every quantity passes, or for `limit` rounds after the warm-up."""
@@ -128,7 +125,7 @@ class Sampler:
     def _quantities(self, draws: Draws, means: np.ndarray) -> np.ndarray:
         """All that is reported, in the order of `Sample`."""
         population = Population(self.prior.design, draws.effects.copy(), draws.covariance)
-        shift = self.likelihood.shift(draws.theta, self.likelihood.everyone)
+        shift = self.likelihood.shift(draws.theta)
         # The sampler's intercept is at the `means` of the terms, and the user's where they are 0.
         population.effects[..., 0, :] += shift.mean(-2) - means[1:] @ draws.effects[..., 1:, :]
         correlations = population.correlation[..., *self.prior.pairs]

@@ -33,7 +33,7 @@ def starting_points(
     levels = rng.permuted(np.tile(np.linspace(-1, 1, CLIMBS), (size, 1)), axis=1).T
     apart = np.broadcast_to((centre + width * levels)[:, None], (CLIMBS, count, size))
     own = np.nan_to_num(likelihood.to_link(alone), posinf=LOGIT_END, neginf=-LOGIT_END)
-    origins = np.concatenate([(own - likelihood.shift(own, everyone))[None], apart])
+    origins = np.concatenate([(own - likelihood.shift(own))[None], apart])
     peaks, cost, information = _climb(likelihood, origins, centre, width)
     best = cost.argmin(axis=0)
     peak, precision = peaks[best, everyone], information[best, everyone]

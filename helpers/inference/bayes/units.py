@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from helpers.inference.core.parameter import LOG
-from helpers.inference.core.values import Values, take
+from helpers.inference.core.values import Values, at_points, take
 from helpers.inference.search.objective import Objective
 
 
@@ -27,10 +27,8 @@ class UnitShift:
         self.free, self.fixed = objective.free, fixed
         data = {name: array[row, None] for name, array in objective.batch.data.items()}
         self.ranges = replace(objective.ranges, data=data, fixed={})
-        low, centre = (
-            {p.name: p.to_natural(x[j]) for j, p in enumerate(self.free)}
-            for x in (objective.typical[0, row], objective.centre[row])
-        )
+        low = at_points(self.free, objective.typical[0, row])
+        centre = at_points(self.free, objective.centre[row])
         common = {name: np.median(value) for name, value in fixed.items()} | centre
         self.common = self.ranges.factors(common)
 

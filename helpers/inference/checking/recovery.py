@@ -9,14 +9,15 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.inference.core.arguments import as_list, is_count
 from helpers.inference.core.model import Model
-from helpers.inference.core.simulation import Seed, by_name, simulate, who_to_simulate
-from helpers.inference.core.values import Params, complete, match_values
+from helpers.inference.core.simulation import Seed, simulate, who_to_simulate
+from helpers.inference.core.summary import Summarised, Summary
+from helpers.inference.core.values import Params, by_name, complete, match_values
 from helpers.inference.fitting.fit import fit
 from helpers.inference.fitting.result import FitResult
 
 
 @dataclass(repr=False)
-class Recovery:
+class Recovery(Summarised):
     """The outcome of `recover`.
 
     Attributes:
@@ -50,11 +51,8 @@ class Recovery:
             }
         return pd.DataFrame.from_dict(rows, orient="index")
 
-    def __repr__(self) -> str:
-        return self.summary.to_string(float_format="{:.3f}".format)
-
-    def _repr_html_(self) -> str:
-        return self.summary.to_html(float_format="{:.3f}".format, border=0)
+    def _summary(self) -> Summary:
+        return {f"Recovery of {len(self.table):,} simulated people": self.summary.round(3)}, []
 
 
 def recover(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.errors import InputError
-from helpers.inference.core.calling import ANSWERED, PERSON, call
+from helpers.inference.core.calling import ANSWERED, PERSON
 from helpers.inference.core.likelihood import named_per_trial
 from helpers.inference.core.simulation import Seed, respond
 from helpers.inference.core.study import Study, number_people
@@ -82,12 +82,8 @@ class Replicates:
         if model.several_rows:
             raise InputError(f"{model.name} needs a sample= of its own before it can be checked.")
 
-        def predicted(inputs: dict[str, Any]) -> Any:
-            return study.response.named(call(model.predict, model.by_trial(inputs)))
-
-        output = {
-            n: a[..., self.rows] for n, a in named_per_trial(study, values, predicted).items()
-        }
+        output = named_per_trial(study, values, lambda given: model.output(model.by_trial(given)))
+        output = {name: array[..., self.rows] for name, array in output.items()}
         owner = study.owner[self.rows]
         data = {name: array[self.rows] for name, array in study.arrays.items()}
         inputs = model.by_trial(data | take(values, owner) | {PERSON: owner})

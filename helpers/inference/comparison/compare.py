@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from helpers.errors import InputError
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.fitting.result import FitResult
 
 from . import random_effects
@@ -56,15 +56,15 @@ class Comparison(Summarised):
         """The best model, with every other that the data cannot tell from it."""
         return self.table.index[self.table["verdict"] != "worse"].tolist()
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         *others, last = self.best
         outcome = f"cannot separate {', '.join(others)} and {last}" if others else f"favour {last}"
-        shown = self.table[[self.criterion, "delta", "delta_se", "best_for"]].map("{:.1f}".format)
-        shown = shown.replace("nan", "–").assign(
-            pxp=self.table["pxp"].map("{:.2f}".format), verdict=self.table["verdict"]
-        )
+        shown = self.table[[self.criterion, "delta", "delta_se"]].map("{:.1f}".format)
+        shown["best_for"] = self.table["best_for"].round(1).map("{:g}".format)
+        shown["pxp"] = self.table["pxp"].map("{:.2f}".format)
+        shown = shown.replace("nan", "–").assign(verdict=self.table["verdict"])
         heading = f"By {CRITERIA[self.criterion]}, the data {outcome}"
-        return heading, shown.rename_axis(None), self.notes
+        return {heading: shown.rename_axis(None)}, self.notes
 
 
 def compare(

@@ -13,6 +13,7 @@ from helpers.inference.core import parallel
 from helpers.inference.core.arguments import as_list
 from helpers.inference.core.likelihood import per_trial
 from helpers.inference.core.study import Study
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.fitting.fit import fit
 from helpers.inference.fitting.result import FitResult
 from helpers.inference.population import empirical_bayes
@@ -28,7 +29,7 @@ NEVER = -1  # the fold of a trial that is only ever trained on, or was missed
 
 
 @dataclass(repr=False)
-class CrossValidation:
+class CrossValidation(Summarised):
     """The outcome of `cross_validate`.
 
     Attributes:
@@ -41,11 +42,8 @@ class CrossValidation:
     trials: pd.DataFrame
     predictions: np.ndarray
 
-    def __repr__(self) -> str:
-        return self.table.to_string(index=False, max_rows=30, float_format="{:.4g}".format)
-
-    def _repr_html_(self) -> str:
-        return self.table.to_html(index=False, max_rows=30, float_format="{:.3g}".format, border=0)
+    def _summary(self) -> Summary:
+        return {"Held-out trials": self.table}, []
 
 
 def cross_validate(

@@ -11,7 +11,7 @@ from helpers.errors import InputError
 from helpers.inference.core.arguments import is_count
 from helpers.inference.core.model import Model
 from helpers.inference.core.simulation import Seed, simulate, who_to_simulate
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.core.values import Params
 
 from .compare import compare, tied_sets, twins, winners
@@ -38,11 +38,11 @@ class ModelRecovery(Summarised):
     tied: pd.Series
     ties: list[list[str]]
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         notes = [f"{' and '.join(names)} are tied: they score the same." for names in self.ties]
         if self.tied.mean() >= 0.005:
             notes.append(f"The best fit was a tie for {self.tied.mean():.0%} of people.")
-        return "P(best fitting | simulated)", self.confusion.map("{:.2f}".format), notes
+        return {"P(best fitting | simulated)": self.confusion.map("{:.2f}".format)}, notes
 
 
 def recover_models(

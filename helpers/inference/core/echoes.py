@@ -6,17 +6,20 @@ only when, the response does.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from helpers.errors import InputError
+from helpers.tables.rows import codes
 
 from .study import Study
 
 ENOUGH_ROWS = 20_000
 FEWEST_PAIRS = 10
 RARELY, MOSTLY = 0.1, 0.9
+ranks = partial(codes, sort=True)
 
 
 def echoes(
@@ -33,8 +36,8 @@ def echoes(
     if not columns:
         return []
     trials = trials.head(ENOUGH_ROWS)
-    person = _ranks(trials["participant"])
-    keys = [_ranks(trials[name]) for name in design if trials[name].nunique() > 1]
+    person = ranks(trials["participant"])
+    keys = [ranks(trials[name]) for name in design if trials[name].nunique() > 1]
     by_design = [np.argsort(key, kind="stable") for key in keys]
     by_design += [np.lexsort([*keys[::-1], person]), np.argsort(person, kind="stable")]
     versions = [
@@ -43,7 +46,7 @@ def echoes(
     return [
         name
         for name in columns
-        if any(_follows(_ranks(trials[name]), one, by_design, person) for one in versions)
+        if any(_follows(ranks(trials[name]), one, by_design, person) for one in versions)
     ]
 
 
@@ -61,7 +64,7 @@ def refuse_as_conditions(study: Study) -> None:
     for name in echoes(trials, columns, responses, design, earlier=False):
         if response.choice and response.choice.name in trials:
             # For accurate people, the stimulus is almost a copy of the choice.
-            table = pd.crosstab(_ranks(trials[name]), _ranks(trials[response.choice.name]))
+            table = pd.crosstab(ranks(trials[name]), ranks(trials[response.choice.name]))
             if table.max(axis=1).sum() > 0.8 * len(trials) > table.sum().max():
                 continue
         raise InputError(
@@ -71,13 +74,9 @@ def refuse_as_conditions(study: Study) -> None:
         )
 
 
-def _ranks(cells: pd.Series) -> np.ndarray:
-    return pd.factorize(cells if cells.dtype.kind in "iuf" else cells.astype(str), sort=True)[0]
-
-
 def _versions(cells: pd.Series, person: np.ndarray, earlier: bool) -> Iterator[np.ndarray]:
     """A response, and perhaps whether it was repeated and the one before it."""
-    now = _ranks(cells)
+    now = ranks(cells)
     before = pd.Series(now).groupby(person).shift(fill_value=0).to_numpy()
     yield from (now, 1 * (now == before), before) if earlier else (now,)
 

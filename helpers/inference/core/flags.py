@@ -1,6 +1,9 @@
 """The warnings that a fit can raise about one person, in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -11,11 +14,23 @@ class Flag:
         text: A few words for the table.
         advice: What to do about it.
         root_cause: It explains every other symptom, so it is shown alone, without standard errors.
+        about_search: It says where the search ended, and not what the data are like. A posterior
+            needs no single best value, and so leaves it out.
     """
 
     text: str
     advice: str
     root_cause: bool = False
+    about_search: bool = False
+
+
+def written_out(raised: Mapping[Flag, np.ndarray], people: int) -> list[str]:
+    """Each person's flags as one text, from a bool a person for each flag."""
+    texts: list[list[str]] = [[] for _ in range(people)]
+    for flag, applies in raised.items():
+        for person in np.flatnonzero(applies):
+            texts[person].append(flag.text)
+    return ["; ".join(own) for own in texts]
 
 
 NO_TRIALS = Flag(
@@ -35,6 +50,7 @@ NOT_CONVERGED = Flag(
     "not converged",
     "The search was still improving when it stopped. Fit again with more starts, or fix a "
     "parameter that the data say little about.",
+    about_search=True,
 )
 ONE_OPTION = Flag(
     "not identified: always chose the same option",
@@ -61,6 +77,7 @@ def at_bound(name: str, side: str) -> Flag:
         f"{name} at its {side} bound",
         "The best value is at the edge of the search, so read it as a limit. Report the interval, "
         "and check that your conclusion holds without this person or in a hierarchical fit.",
+        about_search=True,
     )
 
 
@@ -69,6 +86,7 @@ def uninformative(name: str) -> Flag:
         f"not identified: the data say little about {name}",
         "Very different values fit about equally well. Report the interval, fix the parameter, "
         "or add trials on which it matters.",
+        about_search=True,
     )
 
 
@@ -85,4 +103,5 @@ def outside_design(name: str) -> Flag:
         f"{name} outside the design's range",
         "No trial has its indifference point this far out, so the estimate is an extrapolation. "
         "Keep the person, prefer rank-based statistics, and widen the design next time.",
+        about_search=True,
     )

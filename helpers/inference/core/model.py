@@ -178,10 +178,14 @@ class Model(_Table, _Task, _Search):
                 e.parameter.name: e.for_each_person(inputs, level) for e in self.effects
             }
 
+    def output(self, inputs: dict[str, Any]) -> Mapping[str, Any]:
+        """What `predict` returns, by name, for inputs that are `by_trial`."""
+        return self.response.named(call(self.predict, inputs))
+
     def prediction(self, inputs: dict[str, Any], sets: int = 1) -> np.ndarray:
         """What the response scores, shaped (sets, people, trials, ...) whatever it depends on."""
         inputs = self.by_trial(inputs)
-        prediction = self.response.read(self.response.named(call(self.predict, inputs)), inputs)
+        prediction = self.response.read(self.output(inputs), inputs)
         return np.broadcast_to(prediction, (sets, *self.response.shape(inputs)))
 
 

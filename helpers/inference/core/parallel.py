@@ -23,7 +23,7 @@ def run(
     label: str = "Fitting",
     most: int | None = None,
 ) -> list[Result]:
-    """`function` of each piece, in order. Progress shows on standard error after three seconds.
+    """`function` of each piece, in order.
 
     With `workers=None`, work starts in this process and spreads to every core if it proves long.
     `most` limits how many cores that is, where their memory would add up.
@@ -32,10 +32,7 @@ def run(
     backend, n_jobs = _users_settings()
     workers = workers or n_jobs
     results: list[Result] = []
-    hidden = not progress or bool(os.environ.get("CHOICEBOOK_QUIET"))
-    with tqdm(
-        total=len(pieces), desc=label, unit="part", delay=3, leave=False, disable=hidden
-    ) as bar:
+    with progress_bar(label, "part", progress, len(pieces)) as bar:
         began = time.perf_counter()
         stay = workers == 1 or (workers is None and backend is None)
         while stay and len(results) < len(pieces):
@@ -49,6 +46,12 @@ def run(
                 results.append(result)
                 bar.update()
     return results
+
+
+def progress_bar(label: str, unit: str, wanted: bool, total: int | None = None) -> tqdm:
+    """It shows on standard error, once the work has taken three seconds."""
+    hidden = not wanted or bool(os.environ.get("CHOICEBOOK_QUIET"))
+    return tqdm(total=total, desc=label, unit=unit, delay=3, leave=False, disable=hidden)
 
 
 def _users_settings() -> tuple[Any, int | None]:

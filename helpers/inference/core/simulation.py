@@ -12,11 +12,11 @@ from helpers.tables.headers import match_headers
 from helpers.tables.validation import MAX_ROWS, Validator, with_index_columns
 
 from .arguments import as_list, is_count
-from .calling import PERSON, call
+from .calling import PERSON
 from .likelihood import stand_ins
 from .model import Model, require_model
 from .study import number_people
-from .values import Params, Values, as_params, complete, match_values, take
+from .values import Params, Values, as_params, by_name, complete, match_values, take
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
@@ -81,8 +81,7 @@ def respond(
     # Without any responses that the design holds, which the simulation must not see.
     arrays = model.arrays(design.drop(columns=response.names, errors="ignore"), owner)[0]
     inputs = model.by_trial(arrays | response.offer(design) | values | {PERSON: owner})
-    output = response.named(call(model.predict, inputs))
-    return response.write(design, response.draw(output, inputs, rng))
+    return response.write(design, response.draw(model.output(inputs), inputs, rng))
 
 
 def draw_people(
@@ -126,16 +125,6 @@ def who_to_simulate(
     people = people.dropna(subset=estimated, how="all") if estimated else people
     unstated = {name: value for name, value in fixed.items() if name not in people}
     return people.assign(**match_values(model, unstated, people_in(people)))
-
-
-def by_name(model: Model, params: Params | None) -> dict[str, Any]:
-    """Values as a dict by parameter. A table stands for each parameter that it has."""
-    given = as_params({} if params is None else params)
-    if isinstance(given, pd.DataFrame):
-        return {parameter.name: given for parameter in model.parameters if parameter.name in given}
-    if not isinstance(given, Mapping):
-        raise InputError(f'Give values by name, such as {{"gamma": 0.5}}, not {params!r}.')
-    return dict(given)
 
 
 def _numbered(count: int) -> pd.DataFrame:

@@ -2,24 +2,41 @@
 
 from abc import ABC, abstractmethod
 from html import escape
+from typing import Any
 
 import pandas as pd
 
+Summary = tuple[dict[str, pd.DataFrame], list[str]]
+MOST_ROWS = 30  # of a table with a row a person
+
 
 class Summarised(ABC):
-    """Shows as a heading, a table and some notes."""
+    """Shows as tables under their headings, and some notes."""
 
     @abstractmethod
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
-        """The heading, the table with its numbers already written as text, and the notes."""
+    def _summary(self) -> Summary:
+        """Each table by its heading, and the notes."""
 
     def __repr__(self) -> str:
-        heading, table, notes = self._summary()
-        return "\n".join([heading, table.to_string(), *notes])
+        tables, notes = self._summary()
+        texts = [f"{title}\n{t.to_string(**_style(t, digits=4))}" for title, t in tables.items()]
+        return "\n".join(["\n\n".join(texts), *notes])
 
     def _repr_html_(self) -> str:
-        heading, table, notes = self._summary()
-        below = f'<p style="margin-top: 0.6em"><small>{escape(" ".join(notes))}</small></p>'
-        return f"<p><strong>{escape(heading)}</strong></p>{table.to_html(border=0)}" + (
-            below if notes else ""
-        )
+        tables, notes = self._summary()
+        html = ""
+        for title, table in tables.items():
+            html += f"<p><strong>{escape(title)}</strong></p>"
+            html += table.to_html(border=0, na_rep="–", **_style(table, digits=3))
+        if notes:
+            html += f'<p style="margin-top: 0.6em"><small>{escape(" ".join(notes))}</small></p>'
+        return html
+
+
+def _style(table: pd.DataFrame, digits: int) -> dict[str, Any]:
+    of_people = "participant" in table
+    return {
+        "index": not of_people,
+        "max_rows": MOST_ROWS if of_people else None,
+        "float_format": lambda number: f"{number:.{digits}g}",
+    }

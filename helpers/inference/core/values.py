@@ -1,6 +1,6 @@
 """Parameter values as users give them, matched to people."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from helpers.tables.identity import id_key, same_rows
 from helpers.tables.validation import with_index_columns
 
 from .model import Model
+from .parameter import Parameter
 
 Params: TypeAlias = Mapping[str, Any] | pd.DataFrame
 Values = dict[str, Any]  # each a float, or an array with one entry a person
@@ -32,20 +33,26 @@ def as_params(params: Any) -> Any:
     return table.assign(participant=table.index) if table.index.inferred_type == "string" else table
 
 
+def by_name(model: Model, params: Params | None) -> dict[str, Any]:
+    """Values as a dict by parameter. A table stands for each parameter that it has."""
+    given = as_params({} if params is None else params)
+    if isinstance(given, pd.DataFrame):
+        return {parameter.name: given for parameter in model.parameters if parameter.name in given}
+    if not isinstance(given, Mapping):
+        raise InputError(f'Give values by name, such as {{"name": 0.5}}, not {params!r}.')
+    return dict(given)
+
+
 def match_values(model: Model, params: Params | None, people: pd.DataFrame) -> Values:
     """One value for everyone, or one a person. Someone whom the values leave out gets NaN."""
     params = as_params(params)
-    if params is None:
-        return {}
-    if not isinstance(params, Mapping | pd.DataFrame):
-        raise InputError(f'Give values by name, such as {{"name": 0.5}}, not {params!r}.')
+    given = by_name(model, params)
     if isinstance(params, pd.DataFrame):
-        names = [parameter.name for parameter in model.parameters if parameter.name in params]
-        if not names:
+        if not given:
             raise InputError(f"The table of values has no column for a parameter of {model.name}.")
-        return _per_person(model, names, params, people)
+        return _per_person(model, list(given), params, people)
     values: Values = {}
-    for name, value in params.items():
+    for name, value in given.items():
         parameter = model.parameter(name)
         if isinstance(value, Mapping | pd.Series):
             value = by_participant(name, value)
@@ -78,6 +85,11 @@ def complete(model: Model, values: Values) -> Values:
     if missing := [p.name for p in model.parameters if p.name not in values]:
         raise InputError(f"{model.name} also needs a value for {', '.join(missing)}.")
     return values
+
+
+def at_points(free: Sequence[Parameter], x: np.ndarray) -> Values:
+    """Parameters by name, from points on the working scale that have them on the last axis."""
+    return {parameter.name: parameter.to_natural(x[..., j]) for j, parameter in enumerate(free)}
 
 
 def take(values: Values, index: np.ndarray) -> Values:

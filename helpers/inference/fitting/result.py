@@ -1,7 +1,6 @@
 """What a fit returns."""
 
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.inference.core import flags
 from helpers.inference.core.calling import call
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.core.values import Values
 from helpers.inference.population.empirical_bayes import Group
 from helpers.inference.search import profiles
@@ -17,7 +17,7 @@ from helpers.inference.search.estimates import Estimates
 from helpers.inference.search.problem import Problem
 
 
-class FitResult:
+class FitResult(Summarised):
     """Everyone's estimates, and the means to question them.
 
     Attributes:
@@ -93,17 +93,13 @@ class FitResult:
         columns["aic"] = 2 * nll + 2 * n_free
         columns["bic"] = 2 * nll + np.log(study.n_trials.clip(1)) * n_free
         columns |= {"n_trials": study.n_trials, "n_missed": study.n_missed}
-        raised = {flag: applies for flag, applies in raised.items() if np.count_nonzero(applies)}
-        texts: list[list[str]] = [[] for _ in range(count)]
-        for flag, applies in raised.items():
-            for person in np.flatnonzero(applies):
-                texts[person].append(flag.text)
-        columns["flags"] = ["; ".join(own) for own in texts]
+        self.raised = {flag: applies for flag, applies in raised.items() if applies.any()}
+        self.advice = {flag.text: flag.advice for flag in self.raised}
+        columns["flags"] = flags.written_out(self.raised, count)
         if clash := [name for name in study.people if name in columns]:
             raise InputError(f"The results have a column {clash[0]!r}. Rename yours to fit by it.")
         keys = {name: cells.array for name, cells in study.people.items()}
         self.table = pd.DataFrame(keys | columns)
-        self.advice = {flag.text: flag.advice for flag in raised}
 
     @property
     def individual(self) -> "FitResult":
@@ -141,31 +137,15 @@ class FitResult:
             self.problem, self.prior, self._optimum, name, values, self.settings
         )
 
-    def _heading(self) -> str:
-        flagged = (self.table["flags"] != "").sum()
-        count = len(self.table)
-        name = self.model.name + ", hierarchical" * (self.group is not None)
-        return f"{name}: {count:,} fit{'s' * (count != 1)}, {flagged:,} flagged"
-
-    def _shown(self) -> pd.DataFrame:
+    def _summary(self) -> Summary:
+        count, flagged = len(self.table), (self.table["flags"] != "").sum()
+        model = self.model.name if self.group is None else f"{self.model.name}, hierarchical"
+        heading = f"{model}: {count:,} {'fit' if count == 1 else 'fits'}, {flagged:,} flagged"
         hidden = [f"{name}_se" for name in self.problem.fixed] + ["aic", "bic"]
         hidden += [name for name, value in self.problem.fixed.items() if np.ndim(value) == 0]
-        return self.table.drop(columns=hidden)
-
-    def _sections(self) -> dict[str, pd.DataFrame]:
-        tables = {"The group": self.group, "Within people": self.contrasts}
-        return {title: table for title, table in tables.items() if table is not None and len(table)}
-
-    def __repr__(self) -> str:
-        number = "{:.4g}".format
-        text = self._shown().to_string(index=False, max_rows=30, float_format=number)
-        for title, table in self._sections().items():
-            text += f"\n\n{title}\n{table.to_string(float_format=number)}"
-        return f"{self._heading()}\n{text}"
-
-    def _repr_html_(self) -> str:
-        style: dict[str, Any] = {"float_format": "{:.3g}".format, "na_rep": "–", "border": 0}
-        html = self._shown().to_html(index=False, max_rows=30, **style)
-        for title, table in self._sections().items():
-            html += f"<p><strong>{title}</strong></p>{table.to_html(**style)}"
-        return f"<p><strong>{escape(self._heading())}</strong></p>{html}"
+        tables = {heading: self.table.drop(columns=hidden)}
+        for title, table in (("The group", self.group), ("Within people", self.contrasts)):
+            if table is not None and len(table):
+                tables[title] = table
+        # The column of flags comes last, and is often out of sight.
+        return tables, [f"{who.sum():,} × {flag.text}." for flag, who in self.raised.items()]

@@ -10,10 +10,10 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.inference import two_samples
 from helpers.inference.core.study import Study
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.core.values import by_participant
 from helpers.inference.fitting.result import FitResult
-from helpers.inference.population.covariates import counted
+from helpers.inference.population.covariates import counted, covariates
 from helpers.tables.cells import as_text
 from helpers.tables.identity import same_rows
 
@@ -46,7 +46,7 @@ class GroupDifference(Summarised):
     estimates: pd.DataFrame
     notes: list[str]
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         table, (first, second) = self.table, self.sizes
         text = table.drop(columns="scale").map("{:.3g}".format)
         effect = table.filter(like="effect").map("{:.2f}".format)
@@ -64,7 +64,7 @@ class GroupDifference(Summarised):
         ]
         heading = " minus ".join(f"{name} (n = {n})" for name, n in reversed(self.sizes.items()))
         shown = pd.DataFrame([row for _, row in rows], [name for name, _ in rows])
-        return heading, shown, self.notes
+        return {heading: shown}, self.notes
 
 
 def group_difference(
@@ -104,15 +104,11 @@ def group_difference(
         if (empty := own.isna()).any():
             notes.append(f"No estimate of {own.name}, so left out: {counted(own.index[empty])}.")
         first, second = (own[~empty & (people["group"] == name)].to_numpy() for name in pair)
-        row: dict[str, Any] = {
-            "scale": parameter.scale.name,
-            "n_first": len(first),
-            "n_second": len(second),
-        }
+        row: dict[str, Any] = {"scale": parameter.scale.name}
+        row["n_first"], row["n_second"] = len(first), len(second)
         if min(len(first), len(second)) >= 2:
-            row["first"], row["second"] = parameter.to_natural(
-                np.array([middle(first), middle(second)])
-            )
+            middles = np.array([middle(first), middle(second)])
+            row["first"], row["second"] = parameter.to_natural(middles)
             found = two_samples.difference(first, second, method, level)
             row |= {name: float(value) for name, value in found._asdict().items()}
         rows[parameter.name] = row
@@ -157,13 +153,7 @@ def _for_averaging(measure: Measure, measures: Measures) -> np.ndarray:
 def _labels(study: Study, groups: Groups) -> np.ndarray:
     """The group of each person in the study, as text. It is empty for someone with none."""
     if isinstance(groups, str):
-        column = study.trials[study.header(groups)].groupby(study.row_owner)
-        if (mixed := column.nunique().to_numpy() > 1).any():
-            raise InputError(
-                f"{groups} changes within participant {study.people['participant'][mixed.argmax()]}"
-                ". This test is for separate groups. Fit with by= that column, and use regress."
-            )
-        return np.array([as_text(value) for value in column.first()])
+        return covariates(study, [groups])[0][groups].astype(object).map(as_text).to_numpy(str)
     if not isinstance(groups, Mapping | pd.Series):
         raise InputError("groups must name a column, or be a dict or Series by participant.")
     given = by_participant("group", groups).map(as_text).drop_duplicates()

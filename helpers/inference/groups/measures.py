@@ -140,10 +140,9 @@ class Measures:
         effect: Effect | None = None,
     ) -> Measure:
         names = [coefficient.name for coefficient in coefficients]
-        values = self._x.reindex(columns=names).to_numpy()[self.fits, level]
-        measured = self._measured.reindex(columns=names, fill_value=False).to_numpy()[
-            self.fits, level
-        ]
+        cells = (self.fits, level)
+        values = self._x.reindex(columns=names).to_numpy()[cells]
+        measured = self._measured.reindex(columns=names, fill_value=False).to_numpy()[cells]
         is_slope = effect is not None and parameter.name not in effect.anchors
         scale, signed = parameter.scale, parameter.low < 0 < parameter.high
         if effect and not effect.in_own_units(parameter.name):
@@ -176,7 +175,7 @@ def usable(result: FitResult) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _has(result: FitResult, flag: flags.Flag) -> np.ndarray:
-    return result.table["flags"].str.contains(flag.text, regex=False).to_numpy()
+    return result.raised.get(flag, np.zeros(len(result.table), dtype=bool))
 
 
 def _levels(effect: Effect, wanted: dict[str, str]) -> pd.DataFrame:

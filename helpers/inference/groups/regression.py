@@ -8,7 +8,7 @@ import pandas as pd
 
 from helpers.errors import InputError
 from helpers.inference.core.arguments import check_level
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.fitting.result import FitResult
 from helpers.inference.population.covariates import MOST_NUMBERED_LEVELS, counted
 from helpers.inference.two_samples import t_test
@@ -42,7 +42,7 @@ class Regression(Summarised):
     formula: str
     notes: list[str]
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         table = self.table.set_index(["parameter", "term"])
         ratios = "× " + _with_interval(table["ratio"], table["ratio_low"], table["ratio_high"])
         differences = _with_interval(table["estimate"], table["low"], table["high"])
@@ -57,7 +57,7 @@ class Regression(Summarised):
         wanted = (table.index.get_level_values("term") != INTERCEPT) | table["p_holm"].notna()
         shown = shown[wanted] if wanted.any() else shown
         heading = f"{self.formula}, in {table['people'].max():,} people"
-        return heading, shown.rename_axis([None, None]), self.notes
+        return {heading: shown.rename_axis([None, None])}, self.notes
 
 
 def _with_interval(middle: pd.Series, low: pd.Series, high: pd.Series) -> pd.Series:

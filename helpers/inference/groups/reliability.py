@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from helpers.errors import InputError
 from helpers.inference.core import parallel
 from helpers.inference.core.arguments import check_level
-from helpers.inference.core.summary import Summarised
+from helpers.inference.core.summary import Summarised, Summary
 from helpers.inference.fitting.result import FitResult
 from helpers.inference.population.covariates import counted
 from helpers.inference.search.estimates import estimate
@@ -47,7 +47,7 @@ class Reliability(Summarised):
     kind: str
     notes: list[str]
 
-    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+    def _summary(self) -> Summary:
         text = self.table.drop(columns="scale").map("{:z.2f}".format).replace("nan", "–")
         shown = {
             "ICC": text["icc"],
@@ -56,7 +56,7 @@ class Reliability(Summarised):
             "flagged": self.table["flagged"],
             "ICC without them": text["without_flagged"],
         }
-        return f"{self.kind} reliability", pd.DataFrame(shown), self.notes
+        return {f"{self.kind} reliability": pd.DataFrame(shown)}, self.notes
 
 
 def reliability(

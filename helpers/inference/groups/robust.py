@@ -75,8 +75,8 @@ def fit_line(
     y, x = y[..., order], x[..., order, :] / units
     weights = people.weights(x)
     if side is None:
-        estimate, understated = _times(weights, y), np.zeros(y.shape[:-1], dtype=bool)
-        pulls, influence = y - _times(x, estimate), weights
+        estimate, understated = np.matvec(weights, y), np.zeros(y.shape[:-1], dtype=bool)
+        pulls, influence = y - np.matvec(x, estimate), weights
     else:
         side = side[..., order]
         y, understated = pulled_in(y, side), _too_many_beyond(x, side)
@@ -118,10 +118,6 @@ class _People:
         return split(np.linalg.pinv(split(x), TINY * BETWEEN).mT).mT
 
 
-def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    return (matrix @ vector[..., None])[..., 0]
-
-
 def _too_many_beyond(x: np.ndarray, side: np.ndarray) -> np.ndarray:
     """If a whole group is at a bound, nothing says how far out it lies."""
     rest = np.linalg.matrix_rank(x * (side == 0)[..., None])
@@ -138,19 +134,19 @@ def _robust_fit(
     pull, whole_pull = _puller(side, limit), _puller(side, np.full_like(limit, NO_LIMIT))
     # Fitting leaves a residual near 0 for each term, so look that much further up than the median.
     middle = min(0.5 + 0.5 * (x.shape[-1] - 1) / x.shape[-2], 1)
-    estimate = _times(weights, y)
+    estimate = np.matvec(weights, y)
     scale = least = y.std(axis=-1, keepdims=True).clip(TINY)
     for round_ in range(ROUNDS):
-        residuals = y - _times(x, estimate)
+        residuals = y - np.matvec(x, estimate)
         if round_ < SCALE_ROUNDS:
             sizes = np.abs(whole_pull(residuals / scale)) * scale
             scale = np.quantile(sizes, middle, axis=-1, keepdims=True) / ndtri(0.75)
             scale = np.maximum(scale, least / 20)  # where most values are equal
-        step = _times(weights, scale * pull(residuals / scale))
+        step = np.matvec(weights, scale * pull(residuals / scale))
         estimate = estimate + step
         if round_ >= SCALE_ROUNDS and (np.abs(step) < 1e-6 * scale).all():
             break
-    z = (y - _times(x, estimate)) / scale
+    z = (y - np.matvec(x, estimate)) / scale
     # Over a stretch as wide as the line is uncertain: with few people, the slope at a point jumps.
     reach = 2 * limit / np.sqrt(count)
     give = (pull(z + reach) - pull(z - reach)) / (2 * reach)

@@ -11,7 +11,8 @@ from helpers.errors import InputError
 from helpers.inference.checking.recovery import recover
 from helpers.inference.core.arguments import as_list, is_count
 from helpers.inference.core.model import Model
-from helpers.inference.core.simulation import Seed, by_name, who_to_simulate
+from helpers.inference.core.simulation import Seed, who_to_simulate
+from helpers.inference.core.values import by_name
 from helpers.inference.groups.measures import usable
 from helpers.tables.validation import MAX_ROWS
 

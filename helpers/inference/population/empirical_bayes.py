@@ -14,13 +14,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtri
 
 from helpers.errors import InputError
 from helpers.inference.core import parallel
 from helpers.inference.search.objective import Objective, Prior
 from helpers.inference.search.optimiser import Minimum
 from helpers.inference.search.problem import Problem
+from helpers.inference.two_samples import t_test
 
 from .gaussian import Population
 from .samples import Sample, as_prior, draw_sample, find_peaks
@@ -99,14 +100,9 @@ class Group:
 
     def _test(self, weights: np.ndarray) -> tuple[float, ...]:
         estimate = weights @ self.population.effects[0]
-        se, df = (
-            np.sqrt(weights @ self.mean_covariance @ weights),
-            self.people[weights != 0].min() - 1,
-        )
-        if df < 1:
-            return (np.nan,) * 4
-        margin = stdtrit(df, 0.975) * se
-        return estimate, estimate - margin, estimate + margin, 2 * stdtr(df, -abs(estimate) / se)
+        se = np.sqrt(weights @ self.mean_covariance @ weights)
+        df = self.people[weights != 0].min() - 1
+        return (estimate, *t_test(estimate, se, df)) if df >= 1 else (np.nan,) * 4
 
 
 def fit_population(

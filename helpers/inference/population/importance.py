@@ -1,7 +1,7 @@
 """The distribution that importance sampling draws from: a standard t, for its heavy tails."""
 
 import numpy as np
-from scipy.special import chdtri, gammaln, ndtri
+from scipy.special import chdtri, ndtri
 
 DF = 6
 
@@ -16,6 +16,7 @@ def draws(count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def log_density(points: np.ndarray) -> np.ndarray:
-    size = points.shape[-1]
-    peak = gammaln((DF + size) / 2) - gammaln(DF / 2) - size / 2 * np.log(DF * np.pi)
-    return peak - (DF + size) / 2 * np.log1p((points**2).sum(axis=-1) / DF)
+    from scipy.stats import multivariate_t
+
+    standard = multivariate_t(np.zeros(points.shape[-1]), df=DF)
+    return np.reshape(standard.logpdf(points), points.shape[:-1])

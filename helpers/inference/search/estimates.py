@@ -85,7 +85,7 @@ def _score(
         rows = objective.everyone[chunk]
         inputs = objective.inputs(x[None, rows], rows)
         by_trial = model.by_trial(inputs)
-        output = model.response.named(call(model.predict, by_trial))
+        output = model.output(by_trial)
         shape = (1, *model.response.shape(inputs))
         prediction = np.broadcast_to(model.response.read(output, by_trial), shape)[0]
         nll[rows] = -model.response.log_likelihood(prediction, inputs).sum(-1)
@@ -104,9 +104,8 @@ def _score(
 
 def _unused(objective: Objective, best: Minimum) -> np.ndarray:
     """The parameters that change nothing, either at the estimate or for an ordinary person."""
-    unused = (np.diagonal(best.information, axis1=1, axis2=2) == 0) & np.isfinite(best.value)[
-        :, None
-    ]
+    unused = np.diagonal(best.information, axis1=1, axis2=2) == 0
+    unused &= np.isfinite(best.value)[:, None]
     if (rows := np.flatnonzero((unused & ~objective.held).any(axis=1))).size:
         information = objective.derivatives(objective.typical.mean(axis=0)[rows], rows)[2]
         unused[rows] &= np.diagonal(information, axis1=1, axis2=2) == 0

@@ -14,7 +14,7 @@ from helpers.inference.core.model import Model
 from helpers.inference.core.parameter import Parameter
 from helpers.inference.core.responses import Terms
 from helpers.inference.core.study import Batch
-from helpers.inference.core.values import Values, take
+from helpers.inference.core.values import Values, at_points, take
 
 from .ranges import Ranges
 
@@ -84,7 +84,7 @@ class Objective:
 
     def inputs(self, x: np.ndarray, rows: np.ndarray, data: Arrays | None = None) -> dict[str, Any]:
         """Everything that the model's functions may ask for, by default trial by trial."""
-        free = {p.name: p.to_natural(x[..., j, None]) for j, p in enumerate(self.free)}
+        free = at_points(self.free, x[..., None, :])
         data = {name: array[rows] for name, array in (data or self.batch.data).items()}
         return gathered(data, take(self.fixed, rows) | free)
 

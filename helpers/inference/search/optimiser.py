@@ -137,9 +137,9 @@ class _Searches:
         if not (trailing := leader != live).any():
             return trailing
         gap = self.target[live] - self.target[leader]
-        standard_errors = _dot(gap, _times(self.information[leader], gap))  # squared
+        standard_errors = np.vecdot(gap, np.matvec(self.information[leader], gap))  # squared
         # Within a standard error, and nearby. On a plateau there is no one peak to be bound for.
-        merged = standard_errors + _dot(gap, gap / self.scale**2) / NEARBY**2 < 1
+        merged = standard_errors + np.vecdot(gap, gap / self.scale**2) / NEARBY**2 < 1
         merged[merged] = _curves_more(self.curvature[leader[merged]], SHARP)
         # A promise means little unless recent steps have kept theirs, which lowers the damping.
         behind = self.value[live] - 10 * promise - self.value[leader]
@@ -150,11 +150,11 @@ class _Searches:
         """Try the planned steps, and keep those that gain."""
         value, gradient, information = self.derivatives(self.target[live], self.rows[live])
         gain = self.value[live] - value
-        bend = _dot(step, _times(self.curvature[live], step))
-        predicted = -_dot(step, self.gradient[live]) - bend / 2
+        bend = np.vecdot(step, np.matvec(self.curvature[live], step))
+        predicted = -np.vecdot(step, self.gradient[live]) - bend / 2
         factor = np.where(gain > 0.6 * predicted, 1 / 5, np.where(gain < 0.25 * predicted, 2, 1))
         # Damping far below the curvature does nothing, so a failed step jumps to its level.
-        after_failure = np.maximum(5 * self.damping[live], bend / (_dot(step, step) + 1e-300))
+        after_failure = np.maximum(5 * self.damping[live], bend / (np.vecdot(step, step) + 1e-300))
         better = gain > 0
         damping = np.where(better, factor * self.damping[live], after_failure)
         self.damping[live], self.gaining[live] = np.maximum(damping, 1e-9), better
@@ -177,13 +177,13 @@ def _newton_step(
     """The step to the bottom of the bowl, kept between `down` and `up`, and the gain there."""
     held = ((down >= 0) & (gradient >= 0)) | ((up <= 0) & (gradient <= 0))
     step = _solve(curvature, gradient, held)
-    promise = -_dot(gradient, step) / 2
+    promise = -np.vecdot(gradient, step) / 2
     # Where the step leaves the box, stop those parameters at the wall and solve for the others.
     outside = (step < down) | (step > up)
     if outside.any():
         hit = outside.any(axis=1)
         to_wall = np.where(outside[hit], step[hit].clip(down[hit], up[hit]), 0)
-        slope = gradient[hit] + _times(curvature[hit], to_wall)
+        slope = gradient[hit] + np.matvec(curvature[hit], to_wall)
         step[hit] = to_wall + _solve(curvature[hit], slope, held[hit] | outside[hit])
         step = step.clip(down, up)
     return step, promise
@@ -211,8 +211,8 @@ def _corrected(
     kept[kept] = _curves_more(information[kept], SHARP)
     kept[kept] = _curves_more(0.98 * information[kept] + learnt[kept], 0)
     curvature = information + learnt * kept[:, None, None]
-    expected_change = _times(curvature, step)
-    expected, real = _dot(step, expected_change), _dot(step, change)
+    expected_change = np.matvec(curvature, step)
+    expected, real = np.vecdot(step, expected_change), np.vecdot(step, change)
     usable = (real > 0.02 * expected) & (expected > 1e-14)
     with np.errstate(all="ignore"):
         curvature += _outer(change) / real[:, None, None]
@@ -220,19 +220,8 @@ def _corrected(
     return np.where(usable[:, None, None], curvature, information)
 
 
-# Linear algebra on stacks, with a search on the first axis.
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return (first * second).sum(axis=1)
-
-
 def _outer(vector: np.ndarray) -> np.ndarray:
     return vector[:, :, None] * vector[:, None, :]
-
-
-def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    return np.einsum("npq,nq->np", matrix, vector)
 
 
 def _curves_more(curvature: np.ndarray, level: np.ndarray | float) -> np.ndarray:

@@ -8,9 +8,15 @@ import numpy as np
 
 from helpers.errors import InputError
 from helpers.inference.core.arguments import as_list
-from helpers.inference.core.simulation import by_name
 from helpers.inference.core.study import Study
-from helpers.inference.core.values import Params, Values, as_params, check_unshuffled, match_values
+from helpers.inference.core.values import (
+    Params,
+    Values,
+    as_params,
+    at_points,
+    check_unshuffled,
+    match_values,
+)
 
 from .objective import Objective, Prior
 
@@ -26,7 +32,6 @@ class Problem:
         bounds: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
         self.study, self.model = study, study.model
-        by_name(self.model, fixed)  # checks its form
         given = match_values(self.model, fixed, study.people)
         check_unshuffled(fixed)
         is_a_fit = "nll" in getattr(as_params(fixed), "columns", ())
@@ -59,16 +64,17 @@ class Problem:
         self.has_values = np.ones(len(study.people), dtype=bool)
         for value in self.fixed.values():
             self.has_values &= ~np.isnan(value)
+        self.usable = self.has_values & (study.n_trials > 0)
 
     def values_at(self, x: np.ndarray) -> Values:
         """Every parameter, as one number or one a person, from points on the working scale."""
-        return self.fixed | {p.name: p.to_natural(x[:, j]) for j, p in enumerate(self.free)}
+        return self.fixed | at_points(self.free, x)
 
     def objectives(
         self, prior: Prior | None = None, scored: np.ndarray | None = None
     ) -> list[Objective]:
         """One objective for each batch of the people who can be fitted."""
-        batches = self.study.batches(self.has_values & (self.study.n_trials > 0), scored)
+        batches = self.study.batches(self.usable, scored)
         alone = [
             Objective(self.model, batch, self.free, self.fixed, self.bounds) for batch in batches
         ]

@@ -10,7 +10,7 @@ from helpers.inference.core.calling import SCORED, Arrays, call, gathered
 from helpers.inference.core.effects import Effect, aliased
 from helpers.inference.core.model import Model
 from helpers.inference.core.parameter import Parameter
-from helpers.inference.core.values import Values
+from helpers.inference.core.values import Values, at_points
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,9 @@ class Ranges:
             for side, widest in enumerate((np.min, np.max)):
                 own = ends[parameter.name][side]
                 end = self._passed_on({n: pair[side] for n, pair in limits.items()}, parameter)
-                end = own * factors[parameter.name] if end is None else end
-                end = np.broadcast_to(
-                    own if parameter.name in bounds else end, (2, box.shape[1], 1)
-                )
+                end = self._carried(parameter, own, factors) if end is None else end
+                end = own if parameter.name in bounds else end
+                end = np.broadcast_to(end, (2, box.shape[1], 1))
                 end = parameter.to_working(widest(end, axis=0)[:, 0])
                 # Trials that cannot set a limit, such as all delays 0, leave the model's own.
                 box[side, :, j] = np.where(np.isfinite(end), end, parameter.to_working(own.item()))
@@ -57,7 +56,8 @@ class Ranges:
         x = np.repeat(x, len(self.data[SCORED]), axis=1)
         for j, p in enumerate(self.free):
             if np.ndim(factors[p.name]) or factors[p.name] != 1:
-                x[..., j, None] = p.to_working(p.to_natural(x[..., j, None]) * factors[p.name])
+                moved = self._carried(p, p.to_natural(x[..., j, None]), factors)
+                x[..., j, None] = p.to_working(moved)
         return x
 
     @np.errstate(all="ignore")
@@ -95,7 +95,7 @@ class Ranges:
         return self._factors(self._inputs(values))
 
     def _values(self, x: np.ndarray) -> Values:
-        return {p.name: p.to_natural(x[..., j, None]) for j, p in enumerate(self.free)}
+        return at_points(self.free, x[..., None, :])
 
     def _inputs(self, values: Values) -> dict[str, Any]:
         return next(self.model.by_level(gathered(self.data, self.fixed | values)))
@@ -117,9 +117,17 @@ class Ranges:
         factors = {p.name: units.get(p.name, 1.0) for p in self.free}
         for effect in self.model.effects:
             for name in factors.keys() & {c.name for c in effect.coefficients}:
-                if effect.in_own_units(name):
+                if effect.in_own_units(name) or name in effect.anchors:
                     factors[name] = units.get(effect.parameter.name, 1.0)
         return factors
+
+    def _carried(self, parameter: Parameter, value: Any, factors: Values) -> Any:
+        """A value in the model's reference units, in each person's own."""
+        factor = factors[parameter.name]
+        for effect, _ in self._columns_of(parameter):
+            if not effect.in_own_units(parameter.name):  # so it is a log, or has no unit
+                return value + np.log(factor)
+        return value * factor
 
     def _passed_on(self, answers: Mapping[str, Any], parameter: Parameter) -> Any:
         """What the model's answers mean for one free parameter. None if they say nothing of it."""

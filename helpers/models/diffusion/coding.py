@@ -12,8 +12,9 @@ from helpers.errors import InputError
 from helpers.tables.cells import as_text
 from helpers.tables.columns import Column, Rule
 from helpers.tables.remedies import column_option, constant_option
+from helpers.tables.rows import numbered
 
-from .windows import MAX_LEVELS, comparable
+from .windows import MAX_LEVELS
 
 SURE = 3.5  # standard errors
 ENOUGH_ROWS = 100_000
@@ -81,9 +82,9 @@ def question(trials: pd.DataFrame, person: np.ndarray, unused: list[str]) -> Non
     read = {"participant", "choice", "rt", "evidence", "deadline", "earliest", *unused}
     conditions = [trials[name].to_numpy()[rows] for name in trials if name not in read]
     for name in unused:
-        cells = comparable(trials[name].iloc[rows])
+        cells = trials[name].iloc[rows]
         two_sided = cells.dtype.kind in "if" and (cells < 0).any() and (cells > 0).any()
-        level, labels = pd.factorize(np.sign(cells) if two_sided else cells)
+        level, labels = numbered(np.sign(cells) if two_sided else cells)
         if not (2 <= len(labels) <= MAX_LEVELS and _reverses(sign, level + 1, person)):
             continue
         # It may only repeat a column that the drift already varies with.
@@ -145,9 +146,9 @@ MEANS_CORRECT = (
 
 
 def _may_be_the_stimulus(name: str, cells: pd.Series, sign: np.ndarray, two_sided: bool) -> str:
-    lean = pd.Series(sign, cells.to_numpy()).groupby(level=0).mean()
+    lean = pd.Series(sign).groupby(cells.map(as_text).to_numpy()).mean().drop("", errors="ignore")
     if len(lean) == 2:
-        upper = constant_option("upper_means", as_text(lean.idxmax()))
+        upper = constant_option("upper_means", lean.idxmax())
         remedy = f"{column_option('favours', name)}, together with {upper}"
     elif two_sided:
         remedy = column_option("evidence", name)

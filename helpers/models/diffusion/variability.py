@@ -120,7 +120,6 @@ def sample(
     collapse: Any = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw the bound (1 = upper) and the time of `size` trials, or of one for each value."""
-    first_passage.check_parameters(boundary, start, noise)
     more = (drift_sd, start_range, nondecision_range, collapse)
     any_in_use(*more)
     rng = np.random.default_rng(seed)
@@ -128,6 +127,7 @@ def sample(
     if np.any(drift_sd):
         drift = rng.normal(drift, drift_sd, shape)
     if np.any(start_range):
+        first_passage.check_parameters(boundary, start, noise)  # before a bad start is cut off
         nearest, width = _starts(np.asarray(start), np.asarray(start_range))
         start = nearest + width * rng.random(shape)
     drift = np.broadcast_to(drift, shape)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.inference.core.echoes import echoes
+from helpers.tables.rows import codes, combined
 
 from .parameters import LAPSE_WINDOW
 
@@ -36,37 +37,33 @@ def cut_offs(
     """
     missed = np.isnan(rt)
     suspected = (np.bincount(person, missed) > 0) | _stop_short(rt, person)
-    suspected |= _stop_short(rt, np.zeros_like(person))  # a limit that all shared is easier to see
+    if person.any():  # a limit that all shared is easier to see
+        suspected |= _stop_short(rt, np.zeros_like(person))
     if not suspected.any():
         return np.full(len(rt), np.inf)
     cut = np.where(suspected, _slowest(rt, person), np.inf)[person]
     if missed.sum() < FEWEST_MISSES or len(trials) != len(rt):
         return cut
     for name in trials.columns.difference(["participant", "choice", "rt"], sort=False):
-        level, levels = pd.factorize(comparable(trials[name]), use_na_sentinel=False)
-        if 2 <= len(levels) <= MAX_LEVELS:
-            cell = person * len(levels) + level
+        level = codes(trials[name])
+        if 2 <= len(np.unique(level)) <= MAX_LEVELS:
+            cell = combined(person, level)
             hurried = _hurried(rt, person, cell)
             if hurried.any() and not echoes(trials[~missed], [name], ["choice", "rt"], design):
                 cut = np.where(hurried, np.minimum(cut, _slowest(rt, cell)[cell]), cut)
     return cut
 
 
-def comparable(cells: pd.Series) -> pd.Series:
-    """Cells that can be counted and grouped, even if they hold lists."""
-    return cells.astype("str") if cells.dtype == object else cells
-
-
 def _slowest(rt: np.ndarray, group: np.ndarray) -> np.ndarray:
     slowest = np.zeros(group.max() + 1)
-    np.maximum.at(slowest, group, np.nan_to_num(rt))
+    np.maximum.at(slowest, group, np.fmax(rt, 0))
     return slowest
 
 
 def _stop_short(rt: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Whether times crowd up to the slowest and do not trail off, as if late rows were dropped."""
     count, slowest = np.bincount(person, ~np.isnan(rt)), _slowest(rt, person)
-    mean = np.bincount(person, np.nan_to_num(rt)) / np.maximum(count, 1)
+    mean = np.bincount(person, np.fmax(rt, 0)) / np.maximum(count, 1)
     crowd = np.bincount(person, rt > (0.25 * mean + 0.75 * slowest)[person])
     return crowd >= np.maximum(15, 0.03 * count)
 

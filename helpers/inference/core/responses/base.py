@@ -18,6 +18,7 @@ from helpers.inference.core.calling import LUCK, Arrays
 from helpers.inference.core.flags import Flag
 from helpers.inference.core.parameter import Parameter
 from helpers.tables.columns import Column, Rule
+from helpers.tables.rows import codes
 
 from .options import Options
 
@@ -107,9 +108,14 @@ class Response(ABC):
         if not (self.choice and self.labelled and self.options.count):
             return self.rules
         name, count = self.choice.name, self.options.count
+
+        def rarest(trials: pd.DataFrame) -> np.ndarray:
+            label = codes(trials[name])
+            return np.isin(label, np.argsort(-np.bincount(label + 1)[1:], kind="stable")[count:])
+
         surplus = Rule(
             name,
-            lambda trials: trials[name].isin(trials[name].value_counts().index[count:]),
+            rarest,
             f"is {'a third label' if count == 2 else 'one label too many'}, but the model has "
             f"{count} options. Use the same labels throughout, and leave the cell empty on a "
             "missed trial or declare its code with --missing or read_trials(missing=)",
@@ -253,6 +259,15 @@ def needed(output: Mapping[str, Any], *names: str) -> str:
 def luck(inputs: Mapping[str, Any], rng: np.random.Generator, count: int) -> np.ndarray:
     """A uniform number for each trial."""
     return inputs[LUCK] if LUCK in inputs else rng.random(count)
+
+
+def binned(
+    person: np.ndarray, x: np.ndarray, observed: np.ndarray, predicted: np.ndarray, edges: Any
+) -> pd.DataFrame:
+    """The points of a picture: each person's means, in bins of `x`."""
+    table = pd.DataFrame({"person": person, "x": x, "observed": observed, "predicted": predicted})
+    bins = table.groupby(["person", np.digitize(x, edges)])
+    return bins.mean().assign(n=bins.size(), series=0).reset_index("person")
 
 
 def beats(gain: np.ndarray, extra_parameters: int) -> np.ndarray:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit, logit, xlogy
 
 from helpers.inference.core import flags
 from helpers.inference.core.calling import PERSON, SCORED, Arrays
 from helpers.tables.columns import Column
 
-from .base import Evidence, Picture, Response, Terms, as_response, beats, luck, needed
+from .base import Evidence, Picture, Response, Terms, as_response, beats, binned, luck, needed
 
 SIGN = "(sign)"  # +1 where the option coded 1 was taken, −1 for the other, 0 if not scored
 NEVER = 1e-15  # stands in for a probability of 0, whose log the search could not use
@@ -103,18 +102,10 @@ class Binary(Response):
 
     def picture(self, evidence: Evidence) -> Picture:
         x = evidence.prediction.clip(-LOG_ODDS_SHOWN, LOG_ODDS_SHOWN)
-        trials = pd.DataFrame(
-            {
-                "person": evidence.person,
-                "x": x,
-                "observed": evidence.data[self.columns[0].name],
-                "predicted": self.probability(evidence.prediction),
-            }
-        )
-        bins = trials.groupby(["person", np.digitize(x, [-4, -2, -1, 0, 1, 2, 4])])
+        observed, p = evidence.data[self.columns[0].name], self.probability(evidence.prediction)
         option = self.options.labels[0] if self.labelled else "the option coded 1"
         return Picture(
-            bins.mean().assign(n=bins.size(), series=0).reset_index("person"),
+            binned(evidence.person, x, observed, p, edges=[-4, -2, -1, 0, 1, 2, 4]),
             "log odds",
             f"Trials are grouped by how strongly the model favours {option} (its log odds). "
             "Dots show how often the person chose it, and the line how often the model would.",

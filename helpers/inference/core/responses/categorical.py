@@ -12,7 +12,7 @@ from helpers.inference.core import flags
 from helpers.inference.core.calling import PERSON, SCORED, Arrays, as_array
 from helpers.tables.cells import as_text
 
-from .base import Evidence, Picture, Response, Terms, as_response, beats, luck, needed
+from .base import Evidence, Picture, Response, Terms, as_response, beats, binned, luck, needed
 from .options import Options
 
 TALLY = "(tally)"  # how often each option was taken on a trial, with options on the last axis
@@ -115,18 +115,11 @@ class Categorical(Response):
         }
 
     def picture(self, evidence: Evidence) -> Picture:
-        p = self.probability(evidence.prediction)
-        pairs = pd.DataFrame(
-            {
-                "person": evidence.person.repeat(p.shape[1]),
-                "x": p.ravel(),
-                "observed": evidence.data[TALLY].ravel(),
-                "predicted": p.ravel(),
-            }
-        )
-        bins = pairs.groupby(["person", np.digitize(pairs["x"], [0.05, 0.2, 0.4, 0.6, 0.8, 0.95])])
+        p, options = self.probability(evidence.prediction).ravel(), evidence.prediction.shape[1]
+        person, observed = evidence.person.repeat(options), evidence.data[TALLY].ravel()
+        points = binned(person, p, observed, p, edges=[0.05, 0.2, 0.4, 0.6, 0.8, 0.95])
         return Picture(
-            bins.mean().assign(n=bins.size() / p.shape[1], series=0).reset_index("person"),
+            points.assign(n=points["n"] / options),
             "predicted",
             "Every option on every trial is grouped by the probability that the model gave it. "
             "Dots show how often those options were chosen. A perfect fit puts them on the line.",
