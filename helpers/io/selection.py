@@ -100,6 +100,7 @@ class Selection:
         self.codes = [text for text in missing if not CONDITION.fullmatch(text)]
         self.headers = [condition.header for condition in self.where if condition.sign == "="]
         self.commas_likely = False
+        self._listed = ", ".join(map(str, self.where))
         self._trimmed: dict[Condition, list[float]] = {}
         self._absent: dict[Condition, str] = {}
         self._found: dict[Condition, list[str]] = {}
@@ -230,13 +231,13 @@ class Selection:
                 )
         if self._left_out and not anything_left:
             held = (f"{c.header} holds {', '.join(self._found[c])}" for c in self.where)
-            raise InputError(f"No row has {_listed(self.where)}. {'; '.join(held)}.")
+            raise InputError(f"No row has {self._listed}. {'; '.join(held)}.")
 
     def finish(self, trials: pd.DataFrame) -> list[str]:
         """Hand any cuts to the model, in the clean `trials`. Returns notes on all that was done."""
         notes = []
         if self.where:
-            notes.append(f"Rows left out for not having {_listed(self.where)}: {self._left_out:,}.")
+            notes.append(f"Rows left out for not having {self._listed}: {self._left_out:,}.")
         if marks := [*self.codes, *map(str, self.markers)]:
             notes.append(
                 f"Rows counted as missed for having {' or '.join(marks)}: {self._missed:,}."
@@ -255,10 +256,6 @@ def _from_name(path: Path, condition: Condition) -> str | None:
     spellings = {"file": (str(path), stem(path)), "folder": path.absolute().parent.parts}
     asked = plain(condition.header)
     return condition.value if condition.value in spellings.get(asked, ()) else labels.get(asked)
-
-
-def _listed(conditions: Iterable[Condition]) -> str:
-    return ", ".join(map(str, conditions))
 
 
 @dataclass(frozen=True)

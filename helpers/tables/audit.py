@@ -1,6 +1,7 @@
 """Before anything is estimated: every row must be a real trial, of one person, and count once."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -47,9 +48,9 @@ class Audit:
     def on_reading(self) -> None:
         """Refuse what is wrong whatever the user does next."""
         # Timeouts come first. Left out as if they were screens, they would not be allowed for.
-        self._check_times(times.slow_pile, times.about_pile)
+        self._check_times(partial(times.pile, end=times.SLOW), times.about_pile)
         self.mixtures.check_screens()
-        self._check_times(times.fast_pile, times.about_pile)
+        self._check_times(partial(times.pile, end=times.FAST), times.about_pile)
         self._check_times(times.spike, times.about_pile)
         self._check_times(times.pauses, times.about_pauses)
         self._check_copies()

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Times:
         """The different times, from the fastest, and how often each comes."""
         return np.unique(self.seconds, return_counts=True)
 
+    def tally_from(self, end: int) -> tuple[np.ndarray, np.ndarray]:
+        values, counts = self.tally
+        return (values[::-1], counts[::-1]) if end == SLOW else (values, counts)
+
     @property
     def tick(self) -> float:
         """The step of the clock, as far as these times show it."""
@@ -56,18 +60,11 @@ class Times:
         return np.bincount(self.person, which)
 
 
-def slow_pile(times: Times) -> Times | None:
-    """The times that are piled up at the slow end, as at a time limit, if there are any."""
-    for own in _study_and_people(times, SLOW):
-        if piled := _code(own, SLOW) or _pile(own, SLOW):
-            return piled
-    return None
-
-
-def fast_pile(times: Times) -> Times | None:
-    """The same at the fast end, where real responses can also set in abruptly."""
-    for own in _study_and_people(times, FAST):
-        if piled := _code(own, FAST) or _unless_quick(own, lambda some: _pile(some, FAST)):
+def pile(times: Times, end: int) -> Times | None:
+    """The times that are piled up at the `SLOW` or `FAST` end, if there are any."""
+    find = partial(_towering, end=end)
+    for own in _study_and_people(times, end):
+        if piled := _code(own, end) or (find(own) if end == SLOW else _unless_quick(own, find)):
             return piled
     return None
 
@@ -99,15 +96,9 @@ def _study_and_people(times: Times, end: int) -> Iterator[Times]:
         yield from (times[rows[who]] for who in suspects)
 
 
-def _from_end(times: Times, end: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tally, beginning at this end."""
-    values, counts = times.tally
-    return (values[::-1], counts[::-1]) if end == SLOW else (values, counts)
-
-
 def _code(times: Times, end: int) -> Times | None:
     """The time at this end, if it is far from all others, as 0 and 999 are."""
-    values, counts = _from_end(times, end)
+    values, counts = times.tally_from(end)
     if len(values) <= NEARBY:
         return None
     last, next_to_last = abs(values[0]), abs(values[1])
@@ -117,9 +108,9 @@ def _code(times: Times, end: int) -> Times | None:
     return times[times.seconds == values[0]] if repeated or nines else None
 
 
-def _pile(times: Times, end: int) -> Times | None:
+def _towering(times: Times, end: int) -> Times | None:
     """The times at this end, if they tower over those beside them."""
-    values, counts = _from_end(times, end)
+    values, counts = times.tally_from(end)
     if len(values) <= NEARBY:
         return None
     distance = np.abs(values - values[0])
