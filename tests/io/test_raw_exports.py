@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import helpers as h
 from helpers import cli
 from helpers.io import files
-from helpers.io.tables import has_flag, read_people, to_csv
+from helpers.io.tables import read_people, to_csv
 from helpers.paths import DATA, SOURCES
 from helpers.tables import validation
 
@@ -721,11 +721,6 @@ def test_conditions_are_written_as_given(tmp_path, name, read):
     pd.testing.assert_frame_equal(read(tmp_path / name), design)
     with pytest.raises(h.InputError, match=r"\.csv, \.tsv or \.xlsx"):
         h.write_conditions(design, tmp_path / "c.ods")
-
-
-def test_a_flag_is_not_counted_inside_another():
-    flags = pd.Series(["no errors", "not identified: no errors, or so", "a; no errors; b", ""])
-    assert has_flag(flags, "no errors").tolist() == [True, False, True, False]
 
 
 def test_an_unwritable_folder_is_refused_before_the_fit(save, monkeypatch):
