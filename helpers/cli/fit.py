@@ -2,9 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -67,17 +65,14 @@ def fit(
 
     from . import options
 
-    estimate: Callable[..., Any]
     if posterior:
         options.refuse("is not for --posterior.", hierarchical=hierarchical, starts=starts)
-        estimate = partial(
-            h.posterior, **options.for_posterior(between, people, prior, uncorrelated, limit)
-        )
+        settings = options.for_posterior(between, people, prior, uncorrelated, limit)
     else:
         reason = "is for a posterior. Add --posterior."
         options.refuse(reason, between=between, people=people, prior=prior)
         options.refuse(reason, limit=limit, uncorrelated=uncorrelated)
-        estimate = partial(h.fit, hierarchical=hierarchical, starts=starts)
+        settings = {"hierarchical": hierarchical, "starts": starts}
     if out:
         from helpers.display.report import FILES, GROUP_FILE
 
@@ -93,6 +88,7 @@ def fit(
             say(note)
         if vary:
             model = h.vary(model, trials, **options.varied(vary))
+        estimate: Any = h.posterior if posterior else h.fit
         result = estimate(
             model,
             trials,
@@ -102,6 +98,7 @@ def fit(
             by=by or (),
             seed=seed,
             workers=workers,
+            **settings,
         )
         table = result.table
         if intervals and not posterior:  # a posterior's table has them already
