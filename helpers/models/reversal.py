@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,10 @@ from helpers.inference.authoring.sequences.arms import OWN_LABELS
 from helpers.inference.core.flags import Flag
 from helpers.inference.core.model import Model
 from helpers.inference.core.parameter import Parameter
+from helpers.models.shared.arguments import check_count
 from helpers.models.shared.utility import largest
 from helpers.tables.columns import Rule
+from helpers.tables.rows import codes
 from helpers.tables.validation import MAX_ROWS
 
 LEARNING_RATE = Parameter(
@@ -66,7 +67,7 @@ FAR_START = Flag(
 
 def _more_options(trials: pd.DataFrame) -> np.ndarray:
     """Labels beyond the first two, if they are too common to be slips or missed trials."""
-    choice = pd.factorize(trials["choice"])[0]
+    choice = codes(trials["choice"])
     counts = np.bincount(choice[choice >= 0])
     common = len(counts) > 2 and np.sort(counts)[:-2].sum() > 0.15 * len(choice)
     return (choice >= 2) & common
@@ -96,8 +97,7 @@ def design(
         rewards: What a loss and a win pay, such as `(-1, 1)`.
     """
     lengths, pairs, pays = map(_numbers, (block, probabilities, rewards))
-    if not isinstance(trials, Real) or not 1 <= trials <= MAX_ROWS or trials % 1:
-        raise InputError(f"trials must be a whole number from 1 to {MAX_ROWS:,}.")
+    trials = check_count("trials", trials, 1, MAX_ROWS)
     lengths = lengths.clip(max=trials)  # a longer block never ends
     if lengths.ndim != 1 or not lengths.size or ((lengths < 1) | (lengths % 1 != 0)).any():
         raise InputError("block must be a whole number of trials, 1 or more, or a list of them.")
@@ -105,7 +105,7 @@ def design(
         raise InputError("probabilities must be pairs from 0 to 1, as in [(0.8, 0.2), (0.2, 0.8)].")
     if pays.shape != (2,) or not pays[0] < pays[1]:
         raise InputError("rewards must be (loss, win), with the loss lower, such as (-1, 1).")
-    trial = np.arange(int(trials))
+    trial = np.arange(trials)
     cycles, within = np.divmod(trial, int(lengths.sum()))
     number = cycles * len(lengths) + np.searchsorted(lengths.cumsum(), within, side="right")
     chance_a, chance_b = pairs[number % len(pairs)].T

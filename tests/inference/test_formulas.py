@@ -137,6 +137,16 @@ def test_a_formula_follows_the_units_of_the_trials():
     assert other["kappa_z"] == pytest.approx(one["kappa_z"], abs=1e-3)
 
 
+def test_levels_with_no_intercept_follow_the_units_too():
+    design = discounting.design().assign(z=np.resize(["a", "b"], 93))
+    days = h.simulate(discounting.hyperbolic, design, {"kappa": 0.02, "gamma": 0.3}, seed=1)
+    cents = days.assign(**{n: days[n] * 1e5 for n in ("amount_sooner", "amount_later")})
+    model = h.vary(discounting.hyperbolic, design, gamma="~ 0 + z")
+    one, other = (h.fit(model, table).table.iloc[0] for table in (days, cents))
+    assert other["nll"] == pytest.approx(one["nll"], abs=1e-4)
+    assert other["gamma_z[a]"] + np.log(1e5) == pytest.approx(one["gamma_z[a]"], abs=1e-2)
+
+
 @pytest.mark.parametrize(
     ("formula", "message"),
     [

@@ -52,6 +52,7 @@ class _Search:
     starts: int = 3
     candidates: int = 4
     wide_starts: int = 0
+    trust_sharp_peaks: bool = False
     cost: float = 1
 
 
@@ -103,6 +104,8 @@ class Model(_Table, _Task, _Search):
         candidates: For the search: points tried for each start, which is the best of them.
         wide_starts: For the search: further starts over the first parameter's whole range,
             followed up only where they rival the best fit. Weak data often have a peak out there.
+        trust_sharp_peaks: For the search: no wide starts for people whose parameters are all
+            well measured. Right only if `place_starts` finds the way for such people.
         cost: For the search: time a trial, relative to a one-line formula. It sizes the pieces.
     """
 

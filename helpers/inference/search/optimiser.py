@@ -120,12 +120,12 @@ class _Searches:
     def held_back(self, live: np.ndarray) -> np.ndarray:
         """Which searches promise little only because their damping has yet to come down."""
         heavy = self.gaining[live] & (self.damping[live] > HEAVY)
-        heavy[heavy] = ~_curves_more(self.curvature[live[heavy]], SHARP)
+        heavy[heavy] = ~curves_more(self.curvature[live[heavy]], SHARP)
         return heavy
 
     def finish(self, live: np.ndarray, promise: np.ndarray) -> np.ndarray:
         """Take a last step unchecked where the peak is sharp in every direction, and say where."""
-        sharp = _curves_more(self.curvature[live], np.maximum(self.damping[live], SHARP))
+        sharp = curves_more(self.curvature[live], np.maximum(self.damping[live], SHARP))
         self.x[live[sharp]] = self.target[live[sharp]]
         self.value[live[sharp]] -= promise[sharp]
         return sharp
@@ -140,7 +140,7 @@ class _Searches:
         standard_errors = np.vecdot(gap, np.matvec(self.information[leader], gap))  # squared
         # Within a standard error, and nearby. On a plateau there is no one peak to be bound for.
         merged = standard_errors + np.vecdot(gap, gap / self.scale**2) / NEARBY**2 < 1
-        merged[merged] = _curves_more(self.curvature[leader[merged]], SHARP)
+        merged[merged] = curves_more(self.curvature[leader[merged]], SHARP)
         # A promise means little unless recent steps have kept theirs, which lowers the damping.
         behind = self.value[live] - 10 * promise - self.value[leader]
         lost = (behind > HOPELESS) & (self.damping[live] < 1)
@@ -208,8 +208,8 @@ def _corrected(
     # Old lessons are dropped on a plateau, where they soon go stale, and if they would flatten the
     # bowl or turn it over in any direction.
     kept = np.count_nonzero(learnt, axis=(1, 2)) > 0
-    kept[kept] = _curves_more(information[kept], SHARP)
-    kept[kept] = _curves_more(0.98 * information[kept] + learnt[kept], 0)
+    kept[kept] = curves_more(information[kept], SHARP)
+    kept[kept] = curves_more(0.98 * information[kept] + learnt[kept], 0)
     curvature = information + learnt * kept[:, None, None]
     expected_change = np.matvec(curvature, step)
     expected, real = np.vecdot(step, expected_change), np.vecdot(step, change)
@@ -224,7 +224,7 @@ def _outer(vector: np.ndarray) -> np.ndarray:
     return vector[:, :, None] * vector[:, None, :]
 
 
-def _curves_more(curvature: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+def curves_more(curvature: np.ndarray, level: np.ndarray | float) -> np.ndarray:
     """Whether each bowl curves by more than `level` in every direction."""
     if not len(curvature):
         return np.zeros(0, dtype=bool)

@@ -8,11 +8,12 @@ often have a second peak far outside them.
 import numpy as np
 
 from .objective import Objective
-from .optimiser import Minimum, minimise
+from .optimiser import Minimum, curves_more, minimise
 
 RIVAL = 8.0  # a wide start is followed up if its NLL is already this close to the best
 PERFECT = 1e-3  # an NLL this close to 0 predicts every choice, and cannot be bettered
 TIE = 1e-5  # a wide start must win by more than this, or a plateau would give extreme estimates
+WELL_MEASURED = 0.1  # a standard error, as a share of the typical range
 
 
 def search(
@@ -24,8 +25,11 @@ def search(
         nowhere = np.empty((len(people), 0))
         value, _, information = objective.derivatives(nowhere, people)
         return Minimum(nowhere, value, information, np.ones(len(people), dtype=bool))
-    points = [_screened_starts(objective, starts, seed)[0]] if starts else []
-    x = np.concatenate(points if warm is None else [*points, warm])
+    points = [] if warm is None else [warm]
+    if starts:
+        x = _candidates(objective, starts, seed, wide=False)
+        points.insert(0, _screened(objective, x, people)[0] if len(x) > starts else x)
+    x = np.concatenate(points)
     best = _best_of(objective, x.reshape(-1, x.shape[-1]), np.tile(people, len(x)))
     if starts and objective.model.wide_starts:
         _challenge(objective, best, seed)
@@ -34,11 +38,19 @@ def search(
 
 def _challenge(objective: Objective, best: Minimum, seed: int | None) -> None:
     """Follow up the wide starts that rival `best`, and replace it for the people they beat."""
-    x, values = _screened_starts(objective, objective.model.wide_starts, seed, wide=True)
-    close = (values < best.value + RIVAL) & (np.abs(best.value) > PERFECT)
+    in_doubt = np.abs(best.value) > PERFECT
+    if objective.model.trust_sharp_peaks:
+        curvature = best.information * np.outer(objective.scale, objective.scale)
+        in_doubt &= ~curves_more(curvature, WELL_MEASURED**-2)
+    if not in_doubt.any():
+        return
+    x = _candidates(objective, objective.model.wide_starts, seed, wide=True)
+    people = np.flatnonzero(in_doubt)
+    x, values = _screened(objective, x[:, people], people)
+    close = values < best.value[people] + RIVAL
     if not close.any():
         return
-    rows = np.nonzero(close)[1]
+    rows = people[np.nonzero(close)[1]]
     who = np.unique(rows)
     # The best so far joins the race, so that searches which are coming back to it stop early.
     winner = _best_of(objective, np.concatenate([best.x[who], x[close]]), np.append(who, rows))
@@ -57,21 +69,15 @@ def _best_of(objective: Objective, x: np.ndarray, rows: np.ndarray) -> Minimum:
     return Minimum(*(array[ranking[each_persons_first]] for array in ends))
 
 
-def _screened_starts(
-    objective: Objective, starts: int, seed: int | None, wide: bool = False
+def _screened(
+    objective: Objective, x: np.ndarray, people: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best candidate from each of `starts` slices of the first parameter's range.
-
-    Returns the points, as (starts, people, parameters), and the objective at each.
-    """
-    candidates, people = objective.model.candidates, objective.everyone
-    x = _candidates(objective, starts, seed, wide)
-    if candidates == 1 and not wide:  # nothing to choose between, and nobody reads the values
-        return x, np.full(x.shape[:2], np.nan)
-    values = objective.value(x, people)
-    best_in_slice = values.reshape(starts, candidates, -1).argmin(axis=1)
-    chosen = candidates * np.arange(starts)[:, None] + best_in_slice
-    return x[chosen, people], values[chosen, people]
+    """The best of each start's candidates, as (starts, people, parameters), and their values."""
+    candidates, values = objective.model.candidates, objective.value(x, people)
+    firsts = np.arange(0, len(x), candidates)[:, None]
+    chosen = firsts + values.reshape(len(firsts), candidates, -1).argmin(axis=1)
+    each = np.arange(len(people))
+    return x[chosen, each], values[chosen, each]
 
 
 def _candidates(objective: Objective, starts: int, seed: int | None, wide: bool) -> np.ndarray:

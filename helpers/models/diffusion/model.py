@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from helpers.errors import InputError
 from helpers.inference.core.calling import Arrays
 from helpers.inference.core.model import Model, as_arrays
+from helpers.models.shared.arguments import check_count
 from helpers.tables.columns import Column, Rule
 from helpers.tables.validation import MAX_ROWS
 
@@ -37,8 +37,7 @@ def design(
     deadline: float | None = None,
 ) -> pd.DataFrame:
     """`trials` rows that cycle through the levels of `evidence`, with a `deadline` in seconds."""
-    if not 1 <= trials <= MAX_ROWS:
-        raise InputError(f"trials must be from 1 to {MAX_ROWS:,}.")
+    trials = check_count("trials", trials, 1, MAX_ROWS)
     levels = np.atleast_1d(evidence).astype(float)
     table = pd.DataFrame({"evidence": levels[np.arange(trials) % len(levels)]})
     return table if deadline is None else table.assign(deadline=deadline)
@@ -68,5 +67,6 @@ ddm = Model(
     question=coding.question,
     encode=_encode,
     design=design,
+    trust_sharp_peaks=True,
     **response.search,
 )

@@ -3,7 +3,7 @@
 A model supplies the `drift` of each trial, and may supply any of the other parameters too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -48,19 +48,19 @@ COLUMNS = (
 )
 IN_TIME = Rule(
     "rt",
-    lambda trials: trials["rt"].to_numpy() > np.asarray(trials.get("deadline", np.inf)),
+    lambda trials: "deadline" in trials and trials["rt"] > trials["deadline"],
     "is later than the deadline. Give both in one unit and empty the cell on a late trial, or "
     "remove the deadline column if late responses were recorded",
 )
 NOT_TOO_SOON = Rule(
     "rt",
-    lambda trials: trials["rt"].to_numpy() < np.asarray(trials.get("earliest", 0)),
+    lambda trials: "earliest" in trials and trials["rt"] < trials["earliest"],
     "is sooner than the column earliest allows. Give both in one unit and leave out such trials, "
     "or remove that column if they were kept",
 )
 
 
-def _draw(rng: np.random.Generator, **values: Any) -> Arrays:
+def _recorded(rng: np.random.Generator, values: dict[str, Any]) -> Arrays:
     """A choice and a time for each trial, or NaN if it would not have been recorded."""
     choice, rt = _respond(rng, **values)
     latest = values.get(LATEST, values.get("deadline", np.inf))
@@ -71,7 +71,7 @@ def _draw(rng: np.random.Generator, **values: Any) -> Arrays:
         if not lost.any():
             break
         again = {name: v[lost] for name, v in values.items() if np.shape(v) == lost.shape}
-        choice[lost], rt[lost] = _respond(rng, **again)
+        choice[lost], rt[lost] = _respond(rng, **values | again)
         lost = (rt < earliest) | (rt > latest)
     if not lost.any():
         return {"choice": choice, "rt": rt}
@@ -80,26 +80,25 @@ def _draw(rng: np.random.Generator, **values: Any) -> Arrays:
 
 def _respond(
     rng: np.random.Generator,
-    drift: np.ndarray,
-    boundary: np.ndarray,
-    start: np.ndarray,
-    nondecision: np.ndarray,
-    noise: np.ndarray,
-    lapse: np.ndarray,
-    deadline: np.ndarray | None = None,
+    drift: Any,
+    boundary: Any,
+    start: Any,
+    nondecision: Any,
+    noise: Any,
+    lapse: Any,
+    deadline: Any = None,
     **rest: Any,
 ) -> tuple[np.ndarray, np.ndarray]:
     nondecision, extras = with_extras(nondecision, rest)
-    # An array that only repeats one number is quicker to work with as that number.
-    boundary, start, noise = (x if any(x.strides) else x[0] for x in (boundary, start, noise))
-    choice, rt = variability.sample(drift, boundary, start, noise, seed=rng, **extras)
+    count = len(rest[PERSON])
+    choice, rt = variability.sample(drift, boundary, start, noise, count, rng, **extras)
     rt += nondecision
     lapses = np.flatnonzero(rng.random(len(rt)) < lapse)
     choice[lapses], rt[lapses] = rng.integers(2, size=lapses.size), 0
     window = windows.lapse_window(rt, rest[PERSON]) if deadline is None else deadline
     if WINDOW in rest:  # a copy of real trials should not lapse later than their fit assumed
         window = np.minimum(window, rest[WINDOW])
-    rt[lapses] = window[lapses] * rng.random(lapses.size)
+    rt[lapses] = np.broadcast_to(window, count)[lapses] * rng.random(lapses.size)
     return choice, rt
 
 
@@ -127,6 +126,13 @@ class Diffusion(Density):
         times = {name: data[name] for name in (WINDOW, LATEST, "earliest") if name in data}
         return {name: t[:, :1] for name, t in times.items() if (t == t[:, :1]).all()}
 
+    def draw(
+        self, output: Mapping[str, Any], inputs: Mapping[str, Any], rng: np.random.Generator
+    ) -> Arrays:
+        if self.returns in output:  # a model that gives its own log density
+            return super().draw(output, inputs, rng)
+        return _recorded(rng, {**inputs, **output})
+
     def diagnose(
         self, prediction: np.ndarray, data: Arrays, n_free: int, typical: Callable[[], np.ndarray]
     ) -> dict[Flag, np.ndarray]:
@@ -138,7 +144,6 @@ class Diffusion(Density):
 response = Diffusion(
     COLUMNS,
     log_density,
-    _draw,
     parameters=(BOUNDARY, START, NONDECISION, NOISE, LAPSE, *EXTRAS),
     rules=(
         *in_seconds("rt"),
@@ -152,8 +157,8 @@ response = Diffusion(
         "place_starts": search.place_starts,
         "diagnose": diagnosis.diagnose,
         "starts": 3,
-        "candidates": len(search.GAPS),
-        "wide_starts": 6,
+        "candidates": 2 * len(search.GAPS),
+        "wide_starts": 5,
         "cost": 8,
     },
 )

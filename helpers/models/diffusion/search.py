@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from helpers.inference.core.parameter import Parameter
-from helpers.models.first_passage import mean_time
 
 from .diagnosis import TOO_FAST
 from .parameters import EXTRAS
@@ -38,6 +37,9 @@ def place_starts(
 
     Each fast response can be read as a decision or as a lapse, and each reading has its own
     optimum. So the searches begin at different places among those responses.
+
+    The rest follow from Wald's identities: on average, the distance from the start to the bound
+    reached is drift × time, and what that misses has a variance of noise² × time.
     """
     count, ordered = scored.sum(-1, keepdims=True), np.sort(np.where(scored, rt, np.inf))
 
@@ -58,22 +60,30 @@ def place_starts(
         edge = fastest(np.maximum(search, count * (0.004 + 0.1 * position**3)) * (lapse > 0))
         quickest = np.take(GAPS, gap) * (fastest(count / 2) - edge)
         nondecision = np.maximum(edge - quickest, edge / 2) + extras["nondecision_range"] / 4
-    decision_time = np.maximum(mean(np.minimum(rt, fastest(0.97 * count))) - nondecision, 0.01)
+    times = np.maximum(np.minimum(rt, fastest(0.97 * count)) - nondecision, 0.01)
 
-    strength = np.abs(evidence)
-    agreement = mean(evidence * (2 * choice - 1)) / mean(strength)
-    slope = np.nan_to_num(2 * np.arctanh(0.98 * agreement) * mean(strength) / mean(evidence**2))
-    boundary = noise * np.sqrt(decision_time / mean(mean_time(slope * evidence, 1)))
+    # In shares of the boundary, choice = start + speed × evidence × time, which is a regression.
+    push, power = mean(evidence * times), mean(evidence**2 * times) + 1e-100
+    if np.ndim(start) == 3:
+        lean, agreement = mean(choice - 0.5), mean(evidence * (choice - 0.5))
+        # Evidence that hardly varies cannot tell the start from the speed. Then begin midway.
+        told_apart = 1 - mean(evidence) * push / power
+        bias = (lean - agreement * push / power) / (told_apart + 20 / count)
+        # Where one response is rare, the start may have several optima too.
+        rarer = count * (0.5 - np.abs(lean))
+        spread = np.minimum(15 / (rarer + 1), 2.5)
+        start = np.clip(0.5 + bias + (start - 0.5) * spread, 0.1, 0.9)
+    speed = mean(evidence * (choice - start)) / power
+    decision_time, missed = mean(times), choice - start - speed * evidence * times
+    boundary = noise * np.sqrt(decision_time / mean(missed**2))
     if np.any(collapse := extras["collapse"]):
         # Bounds that close in begin further apart, and must not meet before the slow decisions.
         slow = fastest(np.where(lapse > 0, 0.97 * count, count)) - nondecision
         boundary = np.maximum(boundary + 2 * collapse * decision_time, 2.2 * collapse * slow)
-    # Where one response is rare, the start may have several optima too. Otherwise begin midway.
-    rarer = count * np.minimum(mean(choice), 1 - mean(choice))
     return {
-        "drift": slope * noise**2 / boundary,
+        "drift": speed * boundary,
         "boundary": boundary,
-        "start": 0.5 + (start - 0.5) * np.minimum(15 / (rarer + 1), 2.5),
+        "start": start,
         "nondecision": nondecision,
     } | extras
 
