@@ -23,7 +23,7 @@ MOST_KEPT = 640  # draws a chain. Past that, every other one is dropped, which b
 MOST_TO_TUNE = 120  # draws a chain, which bounds the memory of the warm-up
 STRETCH = 20  # rounds from one update of the progress bar to the next
 # Work, in trials of a one-line model, that makes the fixed cost of calling a model small.
-FULL_CALL = 250_000
+FULL_CALL = 150_000
 LONG_WAIT = 8  # rounds for each independent draw
 
 
@@ -66,7 +66,7 @@ class Sampler:
         angles = np.ones_like(score), np.ones((chains, len(self.tuning.rates)))
         everyone = Chains(theta, score, *angles, start, rng)
         # Teams depend on the data alone, so the number of workers cannot change a draw.
-        count = int(np.clip(chains * likelihood.work // (2 * FULL_CALL), 1, chains))
+        count = int(np.clip(chains * likelihood.work // (3 * FULL_CALL), 1, chains))
         members = np.array_split(np.arange(chains), count)
         self.teams = list(map(everyone.take, members, rng.spawn(count)))
         self.bar = parallel.progress_bar("Warming up", "round", progress)
@@ -111,7 +111,7 @@ class Sampler:
             if stage < 2 or (stage == 2 and wait > SLOW and limit > 4 * done):
                 continue
             team, chains = self.teams[0], len(draws.score)
-            fewer = _affordable(self.likelihood, FULL_CALL / 6)
+            fewer = _affordable(self.likelihood, FULL_CALL / 4)
             if self.may_drop_chains and chains > fewer and wait > LONG_WAIT:
                 # R-hat needs every chain to be long, so when they are slow, fewer finish sooner.
                 self.teams = [team.take(np.arange(fewer), team.rng)]

@@ -10,6 +10,7 @@ from .likelihood import Likelihood
 from .proposals import Quadratic
 
 CLIMBS = 4
+AT_BOUND = 0.001  # of the width of the prior. A climb may stop just short of a bound.
 LOGIT_END = 8.0  # stands in for a share of exactly 0 or 1
 HOPELESS = 15.0  # a peak this far below a person's best, in log density, holds no probability
 
@@ -52,8 +53,13 @@ def starting_points(
     sd = prior.spread * rng.uniform(0.1, 2, (chains, size))
     population = Population(prior.design, effects, np.eye(size) * sd[:, None] ** 2)
     # Take the climb's prior out again, which leaves the likelihood alone.
-    pull = np.vecdot(precision, peak[:, None]) - centre / width**2
-    return theta, score, population, Quadratic(precision - np.diag(width**-2.0), pull)
+    curvature = precision - np.diag(width**-2.0)
+    slope = (peak - centre) / width**2
+    # Beyond a bound the likelihood is flat, so someone who is at one must be free to roam there.
+    inside = (np.abs(peak - likelihood.box) > AT_BOUND * width).all(axis=0)
+    curvature *= inside[:, None] * inside[..., None]
+    pull = inside * slope + np.vecdot(curvature, peak[:, None])
+    return theta, score, population, Quadratic(curvature, pull)
 
 
 def _climb(
