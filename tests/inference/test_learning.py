@@ -243,6 +243,7 @@ def test_solving_for_the_states_equals_walking_through_them(model, rate, monkeyp
     trials = h.simulate(model, design, people, seed=1)
     trials["choice"] = trials["choice"].mask(trials.index % 11 == 0)
     assert model.predict.linear
+    monkeypatch.setattr("helpers.inference.authoring.stepping.PIECE", 1)  # several stretches
     solved = h.log_likelihood(model, trials, people)
     monkeypatch.setattr("helpers.inference.authoring.learner.MOST_TO_SOLVE", 0)
     np.testing.assert_allclose(solved, h.log_likelihood(model, trials, people), atol=1e-11)

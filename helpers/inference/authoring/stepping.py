@@ -61,8 +61,9 @@ class Stepper:
         first = self._fresh(now, shape)
         states = {name: np.empty((length + 1, *value.shape)) for name, value in first.items()}
         changing |= {name: locked(array) for name, array in states.items()}
-        for trial, values in enumerate(zip(*(a[:length] for a in changing.values()), strict=True)):
-            now.update(zip(changing, values, strict=True))
+        for trial in range(length):
+            for name, array in changing.items():
+                now[name] = array[trial]
             if any_restart[trial]:
                 for name, value in self._fresh(now, shape).items():
                     np.copyto(states[name][trial], value, where=restart[trial])

@@ -21,8 +21,6 @@ from .proposals import OVERSHOOT, Frame, Quadratic, draw_t, log_t, swing
 
 CARRY_DF = 10  # lighter tails than for people, since Gibbs steps free a population that sticks
 ACCEPTANCE = 0.35  # warm-up narrows any angle that is accepted less often than this
-# Past this angle, jitter seldom makes a step short. Only those that are easily accepted go on.
-WIDE, WIDEST, EASY_ACCEPTANCE = 1.5 * OVERSHOOT, 5 * OVERSHOOT, 0.6
 
 
 class Tuning(NamedTuple):
@@ -179,5 +177,4 @@ class Chains:
 
 def _adapted(angle: np.ndarray, gain: np.ndarray) -> np.ndarray:
     chance = np.exp(np.minimum(gain, 0))
-    wanted = np.where(angle > WIDE, EASY_ACCEPTANCE, ACCEPTANCE)
-    return np.minimum(angle * np.exp(0.3 * (chance - wanted)), WIDEST)
+    return np.minimum(angle * np.exp(0.3 * (chance - ACCEPTANCE)), 1.5 * OVERSHOOT)

@@ -81,7 +81,7 @@ class Likelihood:
         x, scores, batch = self._to_working(theta, who), np.empty(theta.shape[:2]), self._batch[who]
         for number, objective in enumerate(self.objectives):
             if (own := np.flatnonzero(batch == number)).size:
-                scores[:, own] = -objective.value(x[:, own], self._row[who[own]])
+                scores[:, own] = -objective.value(x[:, own], self._row[who[own]], rough=True)
         return scores
 
     def derivatives(self, theta: np.ndarray, who: np.ndarray, scale: np.ndarray) -> Terms:

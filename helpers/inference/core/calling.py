@@ -20,6 +20,7 @@ ANSWERED = "(answered)"
 PERSON = "(person)"  # in a simulation, the number of each trial's owner
 LUCK = "(luck)"  # in a simulation, a uniform number that was drawn for the trial in advance
 NUDGED = "(nudged)"  # present when every set of parameters is only a tiny step from the first
+ROUGH = "(rough)"  # present when a person's total log-likelihood may be off by 0.0001
 
 
 def gathered(data: Arrays, values: Mapping[str, Any]) -> dict[str, Any]:
