@@ -18,7 +18,7 @@ from .sequences.rewards import REWARD
 
 
 class Task:
-    """What follows from a learner's response. Only a simulation needs it: real trials say.
+    """What follows from a learner's response. Only simulations need it.
 
     Args:
         outcome: Returns a dict of the `outcomes` on one trial. It may ask by name for the design's

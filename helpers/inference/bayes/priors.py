@@ -53,7 +53,6 @@ class Priors(Summarised):
         table: A row for each `parameter` and `term`: the `distribution`, with its `centre` and
             `width` on the link `scale`. The term `mean` is the mean at the average of any
             covariates, and `sd` is the SD between people.
-        included: The places, in the study, of the people who are modelled.
     """
 
     def __init__(
@@ -70,7 +69,7 @@ class Priors(Summarised):
         self.problem, self.model, self.between = problem, problem.model, between
         self.people = people
         self.terms, design, self.notes = _design(problem.study, usable, between, people)
-        self.included = np.flatnonzero(np.isfinite(design).all(axis=1))
+        self.included = np.flatnonzero(np.isfinite(design).all(axis=1))  # who is modelled
         self.likelihood = Likelihood(problem, self.included)
         design = design[self.included]
         self.term_means = design.mean(axis=0)

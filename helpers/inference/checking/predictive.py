@@ -31,15 +31,17 @@ def predictive_check(
     out from the real responses, such as `correct`, cannot be used: compute them in a function.
 
     Args:
-        result: A fit, or a posterior. For a fit, the band shows the randomness of responses at the
-            fitted values. For a posterior, it includes the uncertainty of those values.
+        result: A fit, a posterior, or its `priors`. For a fit, the band shows the randomness of
+            responses at the fitted values. Otherwise it includes the uncertainty of those values.
         by: Columns of the trials to group by. Add your own, such as bins, before you fit.
-        statistic: A column to average within each group, by default the response; or a function
-            from a table of trials to a Series, which does its own grouping. Choices reach it under
-            your own labels. Two words average to the share of the first, and more have a row each.
+        statistic: What to compare. By default it is each group's mean response: the share of the
+            first of two options, or of each of several. Give a column to average that instead, or
+            a function from a table of trials to a Series, which does its own grouping. In that
+            table, choices have your own labels.
         repeats: How many data sets to simulate.
         seed: The same seed gives the same result.
-        given: Columns that were settled before the responses, though they seem to follow them.
+        given: Columns to accept though they look as if worked out from the responses, such as
+            a stimulus that accurate people nearly always followed.
 
     Returns:
         A row a group: `observed`, the mean `predicted`, and `low` and `high` around the central

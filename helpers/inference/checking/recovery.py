@@ -33,7 +33,8 @@ class Recovery(Summarised):
         """One row a parameter, over everyone who was fitted, flagged or not.
 
         Errors are on the `scale` that the parameter is searched on: on a (natural) log scale,
-        0.1 is about 10%. `bias` is the median error, and `typical_error` its median size.
+        0.1 is about 10%. `bias` is the median error, `typical_error` its median size, and `rmse`
+        its root mean square. `correlation` and `rank_correlation` are of estimates with the truth.
         """
         rows = {}
         for parameter in self.result.problem.free:

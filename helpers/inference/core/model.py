@@ -106,7 +106,8 @@ class Model(_Table, _Task, _Search):
             followed up only where they rival the best fit. Weak data often have a peak out there.
         trust_sharp_peaks: For the search: no wide starts for people whose parameters are all
             well measured. Right only if `place_starts` finds the way for such people.
-        cost: For the search: time a trial, relative to a one-line formula. It sizes the pieces.
+        cost: For the search: how long one trial takes, where a one-line formula takes 1. It sets
+            the size of the pieces of work.
     """
 
     name: str

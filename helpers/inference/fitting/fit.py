@@ -60,7 +60,7 @@ def fit(
         hierarchical: Estimate the group's means, SDs and correlations too, and use them as
             everyone's prior, which steadies estimates from few trials. Fit all the groups that
             you will compare in one call. With `by`, each person still counts once.
-        starts: Searches a person, if not the model's own number.
+        starts: How many searches each person gets, if not the model's own number.
         seed: Places the starts.
         workers: Processes to use. By default long fits use every core. Results never differ.
         progress: Show a progress bar on long fits.

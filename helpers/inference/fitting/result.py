@@ -36,8 +36,8 @@ class FitResult(Summarised):
             estimated between the coefficients of a varied parameter, and wherever else the data
             clearly show one. The rest are 0.
         contrasts: For a hierarchical fit of a varied model, the group's slopes and its differences
-            between levels, with 95% intervals and `p`. Use these, and never a test of the shrunken
-            estimates in `table`, whose differences have all been pulled towards the group's.
+            between levels, with 95% intervals and `p`. They answer the same question as `regress`,
+            and suit few trials better. Never test the shrunken estimates in `table` instead.
         evidence: For a hierarchical fit, each person's log-likelihood averaged over the group.
     """
 
