@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import log_expit
 
 import helpers as h
 from helpers.inference.bayes import gibbs
 from helpers.inference.bayes.hyperprior import Hyperprior
 from helpers.inference.bayes.proposals import DF, Frame, draw_t, swing
-from helpers.inference.core.calling import SCORED
 from helpers.inference.core.responses import Density
 from helpers.inference.population.gaussian import Population
 
@@ -198,10 +196,19 @@ def test_a_slice_of_the_calibration(case):
     assert script["uniformity"](pooled).min() > 0.001
 
 
-def test_the_quick_total_of_binary_choices_is_their_sum():
-    rng, response = np.random.default_rng(5), h.Binary()
-    log_odds = rng.normal(size=(4, 3, 37)) * np.reshape([0.1, 3, 50, 1e4], (-1, 1, 1))
-    choice, scored = rng.random((2, 3, 37)) < 0.7
-    data = response.prepare({"choice": 1.0 * choice, SCORED: scored})
-    exact = (log_expit(np.where(choice, log_odds, -log_odds)) * scored).sum(axis=-1)
-    assert response.total(log_odds, data) == pytest.approx(exact, rel=1e-12)
+def test_someone_at_a_bound_roams_the_plateau_beyond_it():
+    """Their likelihood is a cliff on one side, and flat on the other, where only the group acts."""
+
+    def log_density(y, width):
+        return -0.5 * ((y - width) / 1e-4) ** 2
+
+    width = h.Parameter("width", 0, 6, typical=(0.4, 2))
+    model = h.Model("cliff", log_density, (width,), response=Density("y"))
+    y = np.r_[0, np.random.default_rng(1).uniform(0.1, 2, 15)]
+    result = h.posterior(model, pd.DataFrame({"participant": range(16), "y": y}), chains=4)
+    mean, sd = (result.draws["width", term].to_numpy() for term in ("Intercept", "sd"))
+    below = stats.norm.cdf(result._theta[:, :, 0, 0].ravel(), mean, sd) / stats.norm.cdf(
+        0, mean, sd
+    )
+    assert result.converged and result.warm_up < 100
+    np.testing.assert_allclose(np.quantile(below, [0.25, 0.5, 0.75]), [0.25, 0.5, 0.75], atol=0.08)
