@@ -127,7 +127,6 @@ ddm = learning_model(
     place_starts=_ddm_starts,
     diagnose=_ddm_flags,
     rules=(reversal.TWO_OPTIONS,),
-    starts=5,
     wide_starts=0,
 )
 

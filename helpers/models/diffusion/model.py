@@ -29,6 +29,8 @@ IN_RANGE = Rule(
     "is in too large or too small a unit to fit precisely. Rescale the column so that its largest "
     "value is between 0.001 and 10,000",
 )
+# The data place all of its starts, so it needs fewer than a model with parameters of its own.
+WELL_PLACED: dict[str, Any] = {"starts": 3, "trust_sharp_peaks": True}
 
 
 def design(
@@ -67,6 +69,5 @@ ddm = Model(
     question=coding.question,
     encode=_encode,
     design=design,
-    trust_sharp_peaks=True,
-    **response.search,
+    **dict(response.search) | WELL_PLACED,
 )

@@ -156,7 +156,7 @@ response = Diffusion(
         "limits": search.limits,
         "place_starts": search.place_starts,
         "diagnose": diagnosis.diagnose,
-        "starts": 3,
+        "starts": 5,
         "candidates": 2 * len(search.GAPS),
         "wide_starts": 5,
         "cost": 8,

@@ -57,7 +57,8 @@ def place_starts(
         search, gap = np.divmod(np.arange(len(nondecision))[:, None, None], len(GAPS))
         position = (search + 0.5) / (search.max() + 1)
         # Each search takes so many responses as lapses, and the next as the fastest decision.
-        edge = fastest(np.maximum(search, count * (0.004 + 0.1 * position**3)) * (lapse > 0))
+        # The first two take none, so that the usual reading cannot be screened out.
+        edge = fastest(np.maximum(search - 1, count * (0.004 + 0.1 * position**3)) * (lapse > 0))
         quickest = np.take(GAPS, gap) * (fastest(count / 2) - edge)
         nondecision = np.maximum(edge - quickest, edge / 2) + extras["nondecision_range"] / 4
     times = np.maximum(np.minimum(rt, fastest(0.97 * count)) - nondecision, 0.01)
