@@ -106,9 +106,9 @@ def test_gibbs_steps_leave_the_prior_as_it_is(correlated):
         np.array, zip(*(prior.draw(rng) for _ in range(3000)), strict=True)
     )
     population = Population(prior.design, effects, covariance)
-    for _ in range(15):
+    for step in range(15):
         noise = rng.normal(size=(3000, 3, 4)) @ np.linalg.cholesky(population.covariance).mT
-        population = gibbs.update(prior, population, population.means + noise, rng)
+        population = gibbs.update(prior, population, population.means + noise, rng, step % 2 == 0)
     checks = [(sd, stats.halfnorm()) for sd in (population.sd / spread).T]
     checks += [(effect, stats.norm(1, 2)) for effect in population.effects[:, 0].T]
     checks += [(r, stats.beta(3, 3, -1, 2)) for r in population.correlation[:, *prior.pairs].T]
@@ -190,6 +190,8 @@ def test_public_data_match_stan(dataset, name, model, means, expected):
 def test_a_slice_of_the_calibration(case):
     script = runpy.run_path(str(CALIBRATION))
     shares = script["calibrate"](script["CASES"][case], studies=6, seed=0, limit=40)
+    if case == "sd-near-0":  # each person is then the group's mean over again
+        shares = shares.drop(columns=shares.filter(like="person").columns)
     # Too few studies to test each quantity, so pool them. Within a study they are nearly unrelated.
     pooled = shares.stack().dropna().to_frame("all")
     assert shares.count().max() >= 5

@@ -105,7 +105,7 @@ class Chains:
             gain = self._move_people(likelihood, tuning, frames)
             if adapt:
                 self.people_angle = _adapted(self.people_angle, gain)
-        self.population = gibbs.update(prior, self.population, self.theta, self.rng)
+        self.population = gibbs.update(prior, self.population, self.theta, self.rng, not adapt)
 
     def _move_people(self, likelihood: Likelihood, tuning: Tuning, frames: Frame) -> np.ndarray:
         """Offer everyone a new place. Returns the log of each Metropolis ratio."""

@@ -13,25 +13,31 @@ from .hyperprior import LKJ, Hyperprior
 from .proposals import OVERSHOOT, log_t, swing
 
 # People who overshoot land as far from the mean as they were, so a variance has more to forget.
+# Only once the chains have settled: from far out, such a swing is seldom accepted.
 VARIANCE_OVERSHOOT = 0.76 * np.pi
 
 
 def update(
-    prior: Hyperprior, population: Population, theta: np.ndarray, rng: np.random.Generator
+    prior: Hyperprior,
+    population: Population,
+    theta: np.ndarray,
+    rng: np.random.Generator,
+    settled: bool = False,
 ) -> Population:
     """New effects, and then a new covariance."""
+    angle = VARIANCE_OVERSHOOT if settled else OVERSHOOT
     effects = _effects(prior, population, theta, rng)
     residuals = theta - prior.design @ effects
     scatter, count = residuals.mT @ residuals, len(prior.design)
     covariance, size = population.covariance.copy(), len(prior.spread)
     if prior.correlated and size > 1:
         for j in range(size):
-            _update_row(covariance, j, scatter, count, prior.spread[j], rng)
+            _update_row(covariance, j, scatter, count, prior.spread[j], angle, rng)
     else:
         each = np.arange(size)
         now, squares = covariance[:, each, each], scatter[:, each, each]
         covariance[:, each, each] = _variance(
-            now, (1 - count) / 2, prior.spread**-2.0, squares, rng
+            now, (1 - count) / 2, prior.spread**-2.0, squares, angle, rng
         )
     return Population(prior.design, effects, covariance)
 
@@ -54,6 +60,7 @@ def _update_row(
     scatter: np.ndarray,
     count: int,
     spread: float,
+    angle: float,
     rng: np.random.Generator,
 ) -> None:
     """Redraw row and column j in place, as a regression of parameter j on the others.
@@ -75,7 +82,7 @@ def _update_row(
         precision = among / left[:, None, None] + rate[:, None, None] * others
         slopes = _normal(slopes, precision, cross / left[:, None], rng)
     squares = scatter[:, j, j] + np.vecdot(slopes, np.vecdot(among, slopes[:, None]) - 2 * cross)
-    left = _variance(left, LKJ - count / 2, rate, squares, rng)
+    left = _variance(left, LKJ - count / 2, rate, squares, angle, rng)
 
     shared = np.vecdot(others, slopes[:, None])
     covariance[:, rest, j] = covariance[:, j, rest] = shared
@@ -92,7 +99,12 @@ def _normal(
 
 
 def _variance(
-    now: np.ndarray, power: float, rate: np.ndarray, squares: np.ndarray, rng: np.random.Generator
+    now: np.ndarray,
+    power: float,
+    rate: np.ndarray,
+    squares: np.ndarray,
+    angle: float,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """A Metropolis step for v, whose log has the density v^power · exp(−(rate·v + squares/v) / 2).
 
@@ -103,7 +115,7 @@ def _variance(
     z = (np.log(now / peak) * np.sqrt(curvature))[..., None]
     # More people make it more Gaussian, but light tails would strand a chain that starts far out.
     df = min(4 + 2 * abs(power), 24)
-    both = np.stack([z, swing(z, VARIANCE_OVERSHOOT, rng, df)])
+    both = np.stack([z, swing(z, angle, rng, df)])
     v = peak * np.exp(both[..., 0] / np.sqrt(curvature))
     weight = power * np.log(v) - (rate * v + squares / v) / 2 - log_t(both, df)
     return np.where(weight[1] - weight[0] > -rng.standard_exponential(now.shape), v[1], now)

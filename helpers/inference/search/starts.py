@@ -13,7 +13,7 @@ from .optimiser import Minimum, curves_more, minimise
 RIVAL = 8.0  # a wide start is followed up if its NLL is already this close to the best
 PERFECT = 1e-3  # an NLL this close to 0 predicts every choice, and cannot be bettered
 TIE = 1e-5  # a wide start must win by more than this, or a plateau would give extreme estimates
-WELL_MEASURED = 0.1  # a standard error, as a share of the typical range
+WELL_MEASURED = 0.08  # a standard error, as a share of the typical range
 
 
 def search(
