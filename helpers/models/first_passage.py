@@ -159,8 +159,10 @@ def _reach(v: Any, w: Any) -> np.ndarray:
     return (1 - w) * exprel(speed * (1 - w)) / exprel(speed) * np.exp(2 * np.minimum(v, 0) * w)
 
 
-def series(u: Any, w: Any, cosine: Any) -> tuple[Any, Any, Any]:
-    """With no drift the density is `factor` × exp(−`decay`) / √(2π `early`³). `cosine` is cos πw.
+def series(u: Any, w: Any, cosine: Any, sign: Any = 1) -> tuple[Any, Any, Any]:
+    """With no drift the density is `factor` × exp(−`decay`) / √(2π `early`³).
+
+    cos πw is `sign` × `cosine`, so that trials which share a start can share a cosine.
 
     The short-time series is taken as far as `SWITCH`, and the long-time one carries it on from
     there. So the result is continuous, and no array is split in two.
@@ -174,11 +176,11 @@ def series(u: Any, w: Any, cosine: Any) -> tuple[Any, Any, Any]:
     short = w + far * (w - 2 + near * (w + 2 + distant))
 
     # The long-time series, as a ratio to its value at the switch.
-    second, third = 4 * cosine, 12 * cosine**2 - 3
+    second, third = sign * (4 * cosine), 12 * cosine**2 - 3
     r = np.exp(np.minimum(late, 10) * (-(np.pi**2) / 2))
     cube = r * r * r
     sines = 1 + cube * (second + third * (cube * r * r))
-    at_switch = 1 + second * FADED**3 + third * FADED**8
+    at_switch = second * FADED**3 + (1 + third * FADED**8)
 
     decay = (w * w / 4) * inverse + (late - SWITCH) * (np.pi**2 / 2)
     return short * sines / at_switch, decay, early
@@ -188,7 +190,7 @@ def _log_density(t: Any, upper: Any, drift: Any, boundary: Any, start: Any, nois
     rate = (noise / boundary) ** 2
     u = np.clip(t * rate, TINY, 1 / TINY)
     v, w = towards(upper, drift, boundary, start, noise)
-    factor, decay, early = series(u, w, (1 - 2.0 * upper) * np.cos(np.pi * start))
+    factor, decay, early = series(u, w, np.cos(np.pi * start), 1 - 2.0 * upper)
     scaled = factor * (rate / np.sqrt(2 * np.pi)) / (early * np.sqrt(early))
     return np.where(t <= 0, -np.inf, np.log(scaled) + v * (w - 0.5 * v * u) - decay)
 

@@ -25,7 +25,8 @@ def utility(amount: Any, alpha: Any = 1.0) -> Any:
         return amount
     # Several times quicker than a power when a fit tries many alphas on the same amounts.
     with np.errstate(divide="ignore"):
-        return np.sign(amount) * np.exp(alpha * np.log(np.abs(amount)))
+        size = np.exp(alpha * np.log(np.abs(amount)))
+    return size if np.all(np.greater(amount, 0)) else np.sign(amount) * size
 
 
 def largest(*columns: np.ndarray) -> np.ndarray:
