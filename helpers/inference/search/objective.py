@@ -85,7 +85,7 @@ class Objective:
     def inputs(self, x: np.ndarray, rows: np.ndarray, data: Arrays | None = None) -> dict[str, Any]:
         """Everything that the model's functions may ask for, by default trial by trial."""
         free = at_points(self.free, x[..., None, :])
-        data = {name: array[rows] for name, array in (data or self.batch.data).items()}
+        data = {name: a.take(rows, axis=0) for name, a in (data or self.batch.data).items()}
         return gathered(data, take(self.fixed, rows) | free)
 
     def penalty_terms(self, inputs: dict[str, Any], sets: int) -> np.ndarray:

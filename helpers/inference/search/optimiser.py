@@ -132,8 +132,11 @@ class _Searches:
 
     def cannot_win(self, live: np.ndarray, promise: np.ndarray) -> np.ndarray:
         """Which searches are bound for the same peak as their person's best, or a far worse one."""
-        ranking = np.lexsort((self.value, self.rows))
-        leader = ranking[self.rows[ranking].searchsorted(self.rows[live])]
+        lowest = np.full(self.rows.max() + 1, np.inf)
+        np.minimum.at(lowest, self.rows, self.value)
+        leaders = np.flatnonzero(self.value == lowest[self.rows])
+        people, first = np.unique(self.rows[leaders], return_index=True)
+        leader = leaders[first][people.searchsorted(self.rows[live])]
         if not (trailing := leader != live).any():
             return trailing
         gap = self.target[live] - self.target[leader]
