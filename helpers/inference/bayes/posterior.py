@@ -43,7 +43,7 @@ def posterior(
     People's parameters are Gaussian on each one's link scale, and may be correlated. Sampling
     goes on until R-hat is under 1.01 and ESS is over 400 for every quantity. If `limit` comes
     first, the result says so. Most runs take seconds. Gaze models, a dozen parameters, or
-    parameters that trade off take minutes.
+    parameters that trade off take minutes or more, and may stop short.
 
     Args:
         model: The model.
