@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri  # the inverse of Φ
+from scipy.special import ndtr, ndtri  # Φ, the normal distribution function, and its inverse
 
 import helpers as h
-
-ndtr = h.normal_cdf  # Φ, the normal distribution function
 
 DRIFTS = (
     h.Parameter("drift_match", -10, 50, "drift of the correct option", typical=(2, 4)),

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import erf, expit, softmax
 
 import helpers as h
-from helpers.inference.compiler.derivatives import PARTIALS, derivatives
+from helpers.inference.compiler.derivatives import PARTIALS, derivatives, gradient
 from helpers.inference.compiler.elementary import SPELT_OUT
 from helpers.inference.compiler.loop import Loop
 from helpers.inference.compiler.tracing import symbols
@@ -72,9 +72,9 @@ def messy_study(model):
     return h.vary(model, trials, **{model.parameters[0].name: "half"}), trials[:-9]
 
 
-def both_ways(model):
+def both_ways(model, trials=None):
     """Checks that plain and compiled agree, and says whether the model was compiled."""
-    problem = Problem(Study(*messy_study(model)))
+    problem = Problem(Study(*messy_study(model)) if trials is None else Study(model, trials))
     plain, quick = (max(problem.objectives(), key=lambda b: len(b.everyone)) for _ in range(2))
     plain.long_job, quick.long_job = False, True
     noise = np.random.default_rng(2).uniform(-0.4, 0.4, (11, *plain.centre.shape))
@@ -89,7 +89,7 @@ def both_ways(model):
 
 @pytest.fixture
 def always_compiled(monkeypatch):
-    monkeypatch.setattr("helpers.inference.search.objective.WORTH_COMPILING", -1)
+    monkeypatch.setattr("helpers.inference.search.problem.WORTH_COMPILING_STEPS", -1)
 
 
 @pytest.mark.parametrize(
@@ -174,10 +174,29 @@ def test_a_number_that_a_rule_takes_from_outside_may_change(always_compiled):
 def test_a_mistake_is_explained_when_compiled_too(rule, message):
     model = learner(lambda q, chosen, a: {"q": q + a * chosen}, **rule)
     (objective,) = Problem(Study(model, pd.DataFrame({"choice": list("ABC") * 50}))).objectives()
-    data = objective.batch.data, objective.free, objective.fixed
+    data = objective.batch.data, objective.free, objective.fixed, np.array([[0.1, 0.2]])
     objective.compiled = Compiled(model, *data)
     with pytest.raises(h.InputError, match=message):
         objective.value(np.array([[[0.9, 2.0]]]), objective.everyone)
+
+
+@pytest.mark.parametrize("name", ["ddm", "rl-ddm", "lba", "racing-diffusion", "jpm", "matching"])
+def test_built_in_models_of_other_kinds_compile_and_agree(name):
+    model = h.get_model(name)
+    assert both_ways(model, h.simulate(model, model.design(), 9, seed=1))
+
+
+def test_a_branch_that_was_not_traced_is_left_to_the_rule():
+    def log_odds(x, a, b):
+        return a * x if np.all(b < 2.99) else -a * x
+
+    model = h.choice_model("own", PARAMETERS, log_odds=log_odds)
+    trials = h.simulate(model, pd.DataFrame({"x": np.linspace(-2, 2, 30)}), 1, seed=1)
+    (objective,) = Problem(Study(model, trials)).objectives(long_job=True)
+    for b in (1.0, 3.0):
+        at = np.array([[[0.5, b]]]), objective.everyone
+        assert np.isnan(objective.compiled.value(*at)).all() == (b == 3)
+        np.testing.assert_allclose(objective.value(*at), objective._value(*at))
 
 
 def test_a_small_job_does_not_wait_for_a_compiler():
@@ -189,14 +208,13 @@ def test_a_small_job_does_not_wait_for_a_compiler():
 
 def compiled_at(values, *variables, points):
     """Traced values, at each row of `points`."""
-    loop = Loop([*values, symbols("x", ()).item()], list(variables), {"x": np.zeros((1, 1))})
-    return loop(points, np.zeros(len(points), int))[:, :-1].T
+    return Loop(values, list(variables))(points.T, np.zeros(len(points), int), len(values))
 
 
 @pytest.mark.parametrize("function", SPELT_OUT | PARTIALS, ids=lambda f: f.__name__)
 @np.errstate(all="ignore")
 def test_each_function_and_its_slopes_are_those_of_numpy(function):
-    variables = [symbols(name, ()).item() for name in "ab"[: function.nin]]
+    variables = [symbols(0.0).item() for _ in range(function.nin)]
     some = [-np.inf, -3, -2, -0.7, 0, 1e-9, 0.2, 0.9, 1, 2, 30.5, np.inf, np.nan]
     some = [x for x in some if np.isfinite(x) or function not in (np.power, np.logaddexp)]
     points = np.reshape(np.meshgrid(*[some] * function.nin), (function.nin, -1)).T
@@ -208,10 +226,13 @@ def test_each_function_and_its_slopes_are_those_of_numpy(function):
         change = 1.0 * function(*(points + step).T) - function(*(points - step).T)
         (found,) = compiled_at(slope, *variables, points=points)
         np.testing.assert_allclose(found, change / 2e-6, rtol=1e-6, atol=1e-9)
+        if function in PARTIALS:
+            backwards = gradient(function(*variables), [variable])
+            np.testing.assert_allclose(compiled_at(backwards, *variables, points=points)[0], found)
 
 
 def test_exp_and_log_are_right_to_the_last_digits():
-    x, a = np.r_[np.linspace(-700, 700, 999), np.linspace(-1, 1, 999)], symbols("a", ()).item()
+    x, a = np.r_[np.linspace(-700, 700, 999), np.linspace(-1, 1, 999)], symbols(0.0).item()
     (exp,) = compiled_at([np.exp(a)], a, points=x[:, None])
     assert (np.abs(exp / np.exp(x) - 1) < 1e-15 * (2 + abs(x))).all()
     (log,) = compiled_at([np.log(a)], a, points=np.exp(x)[:, None])

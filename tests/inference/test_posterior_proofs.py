@@ -11,6 +11,7 @@ from scipy import stats
 import helpers as h
 from helpers.inference.bayes import gibbs, sampler
 from helpers.inference.bayes.chains import Chains, Kernel, Tuning
+from helpers.inference.bayes.force import Force
 from helpers.inference.bayes.hyperprior import SD_EFFECT, Hyperprior
 from helpers.inference.bayes.joint import Joint
 from helpers.inference.bayes.proposals import DF, Gaussian, Quadratic, pcn_step
@@ -134,8 +135,7 @@ class NoData:
     def __call__(self, theta):
         return np.zeros(theta.shape[:2])
 
-    def with_slope(self, theta):
-        return self(theta), np.zeros(theta.shape)
+    costly = False
 
 
 def made_up_tuning(prior, count, rng):
@@ -163,7 +163,8 @@ def test_joint_moves_leave_the_prior_as_it_is(move):
     theta = start.means + start.scales * noise
     chains = Chains(theta, 0 * ones, ones, ones / 2, ones[:, 0] / 6, start, rng)
     quadratic, residuals, vectors = made_up_tuning(prior, 4, rng)
-    used = move == "jump", move == "path", np.full(3, move == "stretch")
+    force = Force(prior, np.zeros_like, np.reshape([-99, 99], (2, 1, 1)), theta)
+    used = move == "jump", force if move == "path" else None, np.full(3, 1.0 * (move == "stretch"))
     kernel = Kernel(NoData(), prior, Tuning(quadratic, residuals, vectors, *used), False)
     joint = Joint(NoData(), prior, quadratic, residuals, vectors)
     for _ in range(4 if move == "path" else 30):
@@ -187,21 +188,32 @@ def test_joint_moves_leave_the_prior_as_it_is(move):
     [
         (reversal.softmax, {"between": "~ group", "within": "~ half"}),
         (risk.risk_ambiguity, {"correlated": False}),  # α sets the unit of γ
+        (h.get_model("lba"), {}),
     ],
 )
-def test_a_path_follows_the_gradient_of_the_density(model, options):
+def test_a_path_follows_the_gradient_of_the_density(model, options, monkeypatch):
+    monkeypatch.setattr("helpers.inference.bayes.force.ROUNDING", 1e-9)
     rng, design = np.random.default_rng(5), model.design().head(60).assign(half=["a", "b"] * 30)
     trials = h.simulate(model, design, 10, rng)
     priors = h.priors(model, trials.assign(group=trials["participant"].astype(int) % 2), **options)
     likelihood = priors.likelihood.without(3)
     joint = Joint(likelihood, priors.hyperprior, *made_up_tuning(priors.hyperprior, 10, rng))
-    size = len(joint.vectors.offset) + joint.residuals.offset.size
-    position = rng.normal(0, 0.1, (1, size))
-    point, force = joint.at(position)
-    np.testing.assert_allclose(point.score, likelihood(point.theta))
-    assert point.score[0, 3] == 0
-    up, down = (joint.log_density(joint.at(position + s * np.eye(size))[0]) for s in (1e-6, -1e-6))
-    np.testing.assert_allclose(force[0], ((up - down) / 2e-6).clip(-30, 30), rtol=1e-3, atol=1e-3)
+    vector = (
+        rng.normal(0, 0.1, (1, joint.prior.numbers)) + joint.vectors.offset
+    ) @ joint._to_vectors
+    z = rng.normal(0, 1, (1, 10, len(likelihood.free)))
+    force = Force(joint.prior, likelihood.slope, likelihood.box, np.vstack([z, -z]))
+    found = np.hstack([part.ravel() for part in force(joint.quadratic, vector, z.swapaxes(0, 1))])
+
+    def density(step):
+        change, moved = np.hsplit(step, [vector.size])
+        return joint.log_density(
+            joint._scored(vector + change, z + moved.reshape(-1, *z.shape[1:]))
+        )
+
+    assert joint._scored(vector, z).score[0, 3] == 0
+    steps = 1e-6 * np.eye(len(found))
+    np.testing.assert_allclose(found, (density(steps) - density(-steps)) / 2e-6, 1e-3, 1e-3)
 
 
 def test_the_density_of_a_population_as_a_vector_is_the_prior():

@@ -19,6 +19,7 @@ import numpy as np
 from helpers.inference.population.gaussian import Population
 
 from . import gibbs
+from .force import Force
 from .hyperprior import Hyperprior
 from .joint import Joint, Proposal
 from .likelihood import Likelihood
@@ -29,7 +30,8 @@ from .proposals import OVER_RELAXED, Gaussian, Quadratic, log_t, pcn_step
 ACCEPTANCE = 0.35
 PATH_ACCEPTANCE = 0.8  # as in Stan. At 0.65, chains stuck where the posterior is most curved.
 PATH_LENGTH = 2.7  # a little under half an orbit of a standard Gaussian; chosen by trial
-MOST_LEAPS = 32
+MOST_LEAPS = 64
+SELDOM = 0.1
 JITTER = 0.8  # the SD of an angle's log, from one step to the next
 
 
@@ -41,7 +43,7 @@ class Tuning(NamedTuple):
         residuals: Where each person's draws have fallen, once standardised by that.
         population: Where the population's vectors have fallen.
         jumps: The share of rounds that begin with a joint jump.
-        hamiltonian: Whether every round begins with a path instead.
+        force: If there is one, every round begins with a Hamiltonian path instead.
         stretches: For each parameter, the share of rounds in which it is stretched.
     """
 
@@ -49,7 +51,7 @@ class Tuning(NamedTuple):
     residuals: Gaussian
     population: Gaussian
     jumps: float
-    hamiltonian: bool
+    force: Force | None
     stretches: np.ndarray
 
 
@@ -112,7 +114,10 @@ class Chains:
         likelihood, prior, tuning, adapt = kernel
         approximate = tuning.quadratic.posteriors(self.population)
         # With many parameters, a person's steps are short, so they need more of them.
-        for _ in range(max(self.theta.shape[-1] // 3, 1)):
+        steps = max(self.theta.shape[-1] // 3, 1)
+        if tuning.force and likelihood.costly:  # a path does more for the same call of the model
+            steps = int(self.rng.random() < SELDOM)
+        for _ in range(steps):
             gain = self._move_people(likelihood, tuning, approximate)
             if adapt:
                 self.angle = _adapted(self.angle, gain)
@@ -135,17 +140,20 @@ class Chains:
 
     def _move_jointly(self, kernel: Kernel, joint: Joint) -> None:
         (_, prior, tuning, adapt), rng = kernel, self.rng
-        if tuning.hamiltonian:
+        if tuning.force:
             leaps = min(int(np.ceil(PATH_LENGTH / self.step.mean())), MOST_LEAPS)
             # Varied steps avoid paths that come back to their start, and get out of tight corners.
             step = self.step * rng.uniform(0.5, 1.3, len(self.step))
             start = joint.point(self.population, self.theta, self.score)
             chance = np.exp(
-                self._offer_jointly(prior, joint.path(start, step, leaps, rng)).clip(max=0)
+                self._offer_jointly(prior, joint.path(start, tuning.force, step, leaps, rng)).clip(
+                    max=0
+                )
             )
             if adapt:
                 self.step = (self.step * np.exp((chance.mean() - PATH_ACCEPTANCE) / 2)).clip(max=1)
-        rates = np.append(tuning.stretches, 0 if tuning.hamiltonian else tuning.jumps)
+        rates = np.append(tuning.stretches, 0 if tuning.force else tuning.jumps)
+        rates *= SELDOM if tuning.force and joint.likelihood.costly else 1
         for move in np.flatnonzero(rng.random(len(rates)) < rates).tolist():
             now = self.population, self.theta, self.score
             angle = self._jittered(self.joint_angle[:, move])

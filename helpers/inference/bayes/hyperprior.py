@@ -52,6 +52,11 @@ class Hyperprior:
         terms, size = self.centre.shape
         return np.arange((terms + self.groups + 1) * size).reshape(-1, size).T
 
+    @property
+    def numbers(self) -> int:
+        """The length of a vector."""
+        return self.numbers_of.size + len(self.pairs[0])
+
     def draw(self, rng: np.random.Generator) -> Population:
         """One population from the prior."""
         size = len(self.spread)
@@ -84,7 +89,7 @@ class Hyperprior:
     def from_vector(self, vector: np.ndarray) -> Population:
         """The populations that vectors stand for, given as (chains, numbers)."""
         effects, sd_effects, root_sd, slants = self._parts(vector)
-        root = slants * (root_sd**2 / np.linalg.norm(slants, axis=-1))[..., None]
+        root = slants * (root_sd**2 / np.sqrt((slants**2).sum(axis=-1)))[..., None]
         return Population(self.design, effects, root @ root.mT, sd_effects)
 
     def log_density(self, vector: np.ndarray) -> np.ndarray:
@@ -97,24 +102,6 @@ class Hyperprior:
         stretch = 0.5 * np.log1p(slants[:, *self.pairs] ** 2).sum(axis=-1)
         density = normal + (half_normal + lkj).sum(axis=-1) + stretch
         return np.where((root_sd > 0).all(axis=-1), density, -np.inf)
-
-    def slope(self, vector: np.ndarray, by: Population) -> np.ndarray:
-        """The gradient of `log_density`, plus one that is given `by` a population's arrays."""
-        effects, sd_effects, root_sd, slants = self._parts(vector)
-        z = (effects - self.centre).reshape(len(vector), -1) @ self.whitener.T
-        by_effects = by.effects.reshape(z.shape) - z @ self.whitener
-        by_sd_effects = (by.sd_effects - sd_effects / SD_EFFECT**2).reshape(len(vector), -1)
-        # Each row of the covariance's root is an SD, times a row of slants cut to a length of 1.
-        length, sd = np.linalg.norm(slants, axis=-1, keepdims=True), root_sd[..., None] ** 2
-        unit = slants / length
-        by_root = 2 * by.covariance @ (sd * unit)
-        by_sd = np.vecdot(by_root, unit)
-        by_root_sd = 2 * root_sd * (by_sd - (root_sd / self.spread) ** 2) + 1 / root_sd
-        lkj = len(self.spread) + 2 * self.lkj - 1
-        by_slants = (sd * (by_root - by_sd[..., None] * unit) - lkj * unit) / length
-        angles = np.arcsinh(slants[:, *self.pairs])
-        by_angles = by_slants[:, *self.pairs] * np.cosh(angles) + np.tanh(angles)
-        return np.hstack([by_effects, by_sd_effects, by_root_sd, by_angles])
 
     @property
     def log_constant(self) -> float:
@@ -131,7 +118,7 @@ class Hyperprior:
     def _parts(self, vector: np.ndarray) -> tuple[np.ndarray, ...]:
         terms, size = self.centre.shape
         count = (terms + self.groups) * size
-        slants = np.eye(size)[None].repeat(len(vector), axis=0)
+        slants = np.eye(size) + np.zeros_like(vector, shape=(len(vector), 1, 1))
         slants[:, *self.pairs] = np.sinh(vector[:, count + size :])
         effects = vector[:, :count].reshape(len(vector), -1, size)
         return effects[:, :terms], effects[:, terms:], vector[:, count : count + size], slants

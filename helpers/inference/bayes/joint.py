@@ -14,6 +14,7 @@ import numpy as np
 
 from helpers.inference.population.gaussian import Population
 
+from .force import Force
 from .hyperprior import Hyperprior
 from .likelihood import Likelihood
 from .proposals import Gaussian, Quadratic, log_t, pcn_step
@@ -57,7 +58,7 @@ class Joint:
         vectors: Gaussian,
     ) -> None:
         self.likelihood, self.prior, self.quadratic = likelihood, prior, quadratic
-        self.residuals, self.vectors = residuals, vectors
+        self.vectors = vectors
         self._to_residuals = np.linalg.inv(residuals.root)
         self._to_vectors = np.linalg.inv(vectors.root)
 
@@ -77,27 +78,30 @@ class Joint:
         """A `pcn_step` of the population, with the residuals held. It asks the model once."""
         old = self.vectors.standardise(start.vector)
         new = pcn_step(old, angle[:, None], rng, DF)
-        end = self._unscored(new, start.z)
-        end = end._replace(score=end.score + self.likelihood(end.theta))
+        end = self._scored((new + self.vectors.offset) @ self._to_vectors, start.z)
         gain = self.log_density(end) - log_t(new, DF) - self.log_density(start) + log_t(old, DF)
         return Proposal(end.vector, end.theta, end.score, gain)
 
     @np.errstate(all="ignore")
     def path(
-        self, start: Point, step: np.ndarray, leaps: int, rng: np.random.Generator
+        self, start: Point, force: Force, step: np.ndarray, leaps: int, rng: np.random.Generator
     ) -> Proposal:
         """Hamiltonian Monte Carlo, with so many leapfrog steps of each chain's size."""
-        people = self.residuals.standardise(start.z).reshape(len(step), -1)
-        position = np.hstack([self.vectors.standardise(start.vector), people])
-        end, force = self.at(position)
-        momentum = rng.standard_normal(position.shape)
-        before = self.log_density(end) - np.vecdot(momentum, momentum) / 2
-        for _ in range(leaps):
-            momentum += step[:, None] / 2 * force
-            position += step[:, None] * momentum
-            end, force = self.at(position)
-            momentum += step[:, None] / 2 * force
-        gain = self.log_density(end) - np.vecdot(momentum, momentum) / 2 - before
+        # Each list has the population's part, and the people's, as (people, chains, parameters).
+        position = [start.vector.copy(), start.z.swapaxes(0, 1).copy()]
+        momentum = [rng.standard_normal(part.shape) for part in position]
+        scales = self._to_vectors, self._to_residuals
+        before = self.log_density(start) - _kinetic(*momentum)
+        for leap in range(leaps + 1):
+            kick = step[:, None] * (1 if 0 < leap < leaps else 0.5)
+            slopes = force(self.quadratic, *position)
+            for x, p, scale, slope in zip(position, momentum, scales, slopes, strict=True):
+                push = (slope @ scale.mT).clip(-MOST_FORCE, MOST_FORCE)
+                p += kick * np.where(np.isnan(push), 0, push)
+                if leap < leaps:
+                    x += step[:, None] * p @ scale
+        end = self._scored(position[0], position[1].swapaxes(0, 1))
+        gain = self.log_density(end) - _kinetic(*momentum) - before
         return Proposal(end.vector, end.theta, end.score, gain)
 
     @np.errstate(all="ignore")
@@ -125,70 +129,18 @@ class Joint:
         gain = (scores - score).sum(axis=1) + self.prior.log_density(new)
         return Proposal(new, people, scores, gain - self.prior.log_density(old))
 
-    def at(self, position: np.ndarray) -> tuple[Point, np.ndarray]:
-        """The point at a standardised vector and residuals, and the gradient of its log density."""
-        group, people = np.split(position, [len(self._to_vectors)], axis=1)
-        people = people.reshape(-1, *self.residuals.offset.shape) + self.residuals.offset
-        point = self._unscored(group, (people.swapaxes(0, 1) @ self._to_residuals).swapaxes(0, 1))
-        score, slope = self.likelihood.with_slope(point.theta)
-        by_z, by_population = _slopes(point, slope)
-        by_group = self.prior.slope(point.vector, by_population) @ self._to_vectors.T
-        by_people = (by_z.swapaxes(0, 1) @ self._to_residuals.mT).swapaxes(0, 1)
-        force = np.hstack([by_group, by_people.reshape(len(group), -1)])
-        force = np.where(np.isnan(force), 0, force.clip(-MOST_FORCE, MOST_FORCE))
-        return point._replace(score=point.score + score), force
-
-    def _unscored(self, group: np.ndarray, z: np.ndarray) -> Point:
-        """At a standardised vector. The score is 0, or NaN if the population has gone astray."""
-        vector = (group + self.vectors.offset) @ self._to_vectors
+    def _scored(self, vector: np.ndarray, z: np.ndarray) -> Point:
+        """The score is NaN if the population has gone astray."""
         population = self.prior.from_vector(vector)
         astray = np.linalg.eigvalsh(np.nan_to_num(population.correlation))[:, 0] < SINGULAR
         if astray.any():
             vector[astray] = self.vectors.offset @ self._to_vectors
             population = self.prior.from_vector(vector)
-        approximate, score = self.quadratic.posteriors(population), np.where(astray, np.nan, 0)
-        return Point(vector, population, approximate, z, approximate.restore(z), score[:, None])
+        approximate = self.quadratic.posteriors(population)
+        theta = approximate.restore(z)
+        score = np.where(astray[:, None], np.nan, self.likelihood(theta))
+        return Point(vector, population, approximate, z, theta, score)
 
 
-def _slopes(point: Point, slope: np.ndarray) -> tuple[np.ndarray, Population]:
-    """The gradient of the people's log density in `z`, and in each of the population's arrays.
-
-    One person adds ℓ(θ) + log N(θ | μ, Λ⁻¹) − log det L, and `slope` is the gradient of ℓ. Their
-    approximate posterior has the precision L·Lᵀ = curvature + Λ, and θ = centre + L⁻ᵀ·z. The slope
-    of a Cholesky factor is Murray's (2016), in which Φ takes a lower triangle and halves its
-    diagonal. So, with g the gradient in θ, u = L⁻¹·g and v = L⁻ᵀ·u, the gradient is
-
-        in z:  u
-        in μ:  Λ·(θ − μ + v)
-        in Λ:  (Λ⁻¹ − (θ − μ)(θ − μ)ᵀ) / 2 + v·(μ − centre)ᵀ − L⁻ᵀ·Φ(z·uᵀ + I)·L⁻¹
-    """
-    _, population, approximate, z, theta, _ = point
-    precision, scales, means = population.precision, population.scales, population.means
-    gap = theta - means
-    g = slope - gap / scales @ precision / scales
-    # With chains and people on the last axes, NumPy takes them all in one sweep.
-    back, g, z, offset = approximate.inverse_root, *map(_by_parameter, (g, z, approximate.offset))
-    terms = back * (u := np.einsum("pq...,q...->p...", back, g))[:, None]
-    phi_back = back / 2 + z[:, None] * (np.tensordot(np.tri(len(z)) - np.eye(len(z)) / 2, terms, 1))
-    v, centre = terms.sum(axis=0), np.einsum("pq...,p...->q...", back, offset)
-    gap, means, scales = map(_by_parameter, (gap, means, np.broadcast_to(scales, gap.shape)))
-
-    # All but Λ⁻¹ is a sum of products a·bᵀ. Each person's Λ is the group's over their scales.
-    a = np.concatenate([[v, -gap / 2], -back]) / scales
-    b = np.concatenate([[means - centre, gap], phi_back]) / scales
-    by_precision = (a.transpose(0, 2, 1, 3) @ b.transpose(0, 2, 3, 1)).sum(axis=0)
-    by_precision += by_precision.mT
-    by_covariance = -(precision @ by_precision @ precision + z.shape[-1] * precision) / 2
-    by_means = np.moveaxis((gap + v) / scales, 0, -1) @ precision / population.scales
-    by_sd_effects = population.sd_effects
-    if groups := by_sd_effects.shape[1]:
-        a, b = np.moveaxis(a, 1, -1), np.moveaxis(b, 1, -1)
-        by_scales = -(a * (b @ precision) + b * (a @ precision)).sum(axis=0) - 1
-        by_sd_effects = population.design[:, 1 : 1 + groups].T @ by_scales
-    by_arrays = population.design.T @ by_means, by_covariance, by_sd_effects
-    return np.moveaxis(u, 0, -1), Population(population.design, *by_arrays)
-
-
-def _by_parameter(array: np.ndarray) -> np.ndarray:
-    """From (chains, people, parameters) to (parameters, chains, people)."""
-    return np.ascontiguousarray(array.transpose(2, 0, 1))
+def _kinetic(group: np.ndarray, people: np.ndarray) -> np.ndarray:
+    return ((group**2).sum(axis=1) + (people**2).sum(axis=(0, 2))) / 2

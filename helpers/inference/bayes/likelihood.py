@@ -13,6 +13,7 @@ from helpers.inference.search.problem import Problem
 
 from .units import UnitShift
 
+COSTLY = 50  # a model's `cost` from which scoring it takes far longer than the sampler's own work
 STEP = 1e-6  # on the link scale, for the slope of a shift between units
 Who = np.ndarray | slice
 EVERYONE = slice(None)
@@ -36,11 +37,11 @@ class Likelihood:
     def __init__(self, problem: Problem, people: np.ndarray, basis: np.ndarray) -> None:
         self.basis = basis
         self.free, self.everyone = problem.free, np.arange(len(people))
-        self.objectives = [objective.under(None) for objective in problem.objectives()]
+        self.objectives = [objective.under(None) for objective in problem.objectives(long_job=True)]
         batch, row = np.zeros((2, len(problem.study.people)), dtype=int)
         ranges = np.zeros((4, len(batch), len(self.free)))
         for number, objective in enumerate(self.objectives):
-            own, objective.long_job = objective.batch.people, True
+            own = objective.batch.people
             batch[own], row[own] = number, np.arange(len(own))
             ranges[:, own] = objective.low, objective.high, *objective.typical
         self._batch, self._row, ranges = batch[people], row[people], ranges[:, people]
@@ -60,7 +61,7 @@ class Likelihood:
         theirs = self.objectives[self._batch[ordinary]], self._row[ordinary]
         self.units = UnitShift(*theirs, take(problem.fixed, people), len(people))
         cells = sum(objective.condensed[SCORED].size for objective in self.objectives)
-        self.work = cells * problem.model.cost
+        self.work, self.costly = cells * problem.model.cost, problem.model.cost >= COSTLY
 
     def without(self, person: int) -> "Likelihood":
         """One person's trials count for nothing. They keep their place, so priors stay the same."""
@@ -70,7 +71,7 @@ class Likelihood:
 
     @property
     def compiled(self) -> bool:
-        """If so, a gradient costs about two calls. If not, it costs one for each parameter."""
+        """If so, there is a `slope`, which costs about two calls."""
         return all(objective.compiled for objective in self.objectives)
 
     @np.errstate(divide="ignore")
@@ -110,17 +111,18 @@ class Likelihood:
             scores[:, own] = -objective.value(x[:, own], rows)
         return scores
 
-    def with_slope(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Everyone's log-likelihood and its gradient, at points shaped (chains, people, ...)."""
+    def slope(self, theta: np.ndarray) -> np.ndarray:
+        """The gradient of a compiled log-likelihood, at points shaped (chains, people, ...)."""
         chains, count, size = theta.shape
         who = self.everyone.repeat(chains)  # a compiled loop is quickest in this order
         x, slopes = self._chain_rule(theta.swapaxes(0, 1).reshape(-1, size), who)
-        value, gradient = np.zeros(len(x)), np.zeros(x.shape)
+        gradient = np.zeros(x.shape)
         for objective, own, rows in self._by_batch(who):
-            terms = objective.compiled.gradient if objective.compiled else objective.derivatives
-            value[own], gradient[own] = terms(x[own], rows)[:2]
-        gradient = np.einsum("npq,nq->np", slopes, gradient).reshape(count, chains, size)
-        return -value.reshape(count, chains).T, -gradient.swapaxes(0, 1)
+            assert objective.compiled
+            gradient[own] = objective.compiled.gradient(x[own], rows)
+        gradient[~np.isfinite(gradient)] = 0  # as on a bound, where a square root may be vertical
+        gradient = np.einsum("npq,nq->np", slopes, gradient)
+        return -gradient.reshape(count, chains, size).swapaxes(0, 1)
 
     def derivatives(self, theta: np.ndarray, who: np.ndarray) -> Terms:
         """The negative log-likelihood, its gradient and its information, at one point a row."""

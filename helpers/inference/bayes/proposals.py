@@ -27,7 +27,7 @@ class Gaussian(NamedTuple):
         # Cholesky's method by columns, on all the matrices at once: NumPy's takes them one by one,
         # and is slower on small ones. An extra row at the bottom becomes the offset on the way.
         *many, size = weighted_mean.shape
-        rows = np.empty((size + 1, size, *many))
+        rows = np.empty_like(weighted_mean, shape=(size + 1, size, *many), order="C")
         rows[:size], rows[size] = _in_front(precision, 2), _in_front(weighted_mean, 1)
         for j in range(size):
             rows[j:, j] -= np.einsum("ik...,k...->i...", rows[j:, :j], rows[j, :j])
@@ -47,20 +47,9 @@ class Gaussian(NamedTuple):
         return _in_front(x, x.ndim - 1)
 
     @property
-    def inverse_root(self) -> np.ndarray:
-        """By forward substitution. The matrices' own two axes come first."""
-        root = _in_front(self.root, 2)
-        inverse = np.zeros(root.shape)
-        for j in range(len(root)):
-            inverse[j, :j] = -np.einsum("k...,ki...->i...", root[j, :j], inverse[:j, :j])
-            inverse[j, j] = 1
-            inverse[j, : j + 1] /= root[j, j]
-        return inverse
-
-    @property
     def log_jacobian(self) -> np.ndarray:
         """Of `restore`: how much x there is to a unit of z."""
-        return -np.log(np.einsum("...pp->...p", self.root)).sum(axis=-1)
+        return -np.log(np.diagonal(self.root, axis1=-2, axis2=-1)).sum(axis=-1)
 
 
 def _in_front(array: np.ndarray, count: int) -> np.ndarray:

@@ -13,9 +13,11 @@ from helpers.inference.population.gaussian import Population
 
 from .chains import Chains, Draws, Kernel
 from .diagnostics import Diagnostics, diagnose
+from .force import Force
 from .hyperprior import Hyperprior
 from .likelihood import Likelihood
 from .starts import starting_points
+from .surrogate import Surrogate
 from .tuning import first_tuning, retune
 
 STAGES = (8, 14, 30, 60, 120, 240)  # rounds of warm-up, of which three always run
@@ -64,7 +66,7 @@ class Sampler:
         chains = chains or next((n for n in (32, 16) if n * load <= FULL_CALL), 8)
         rng = np.random.default_rng(seed)
         theta, score, start, quadratic = starting_points(likelihood, prior, alone, chains, rng)
-        self.tuning = first_tuning(quadratic, prior.to_vector(start).shape[-1])
+        self.tuning = first_tuning(quadratic, prior.numbers)
         angles = np.ones_like(score), np.ones((chains, theta.shape[-1] + 1))
         everyone = Chains(theta, score, *angles, np.full(chains, FIRST_STEP), start, rng)
         # Batches depend on the data alone, so the number of workers cannot change a draw.
@@ -113,24 +115,31 @@ class Sampler:
             settled = Draws(*(part[:, count // 4 :] for part in draws))
             self.tuning, tau = retune(self.tuning, settled, thin, self.prior, box)
             done += rounds
-            if stage < 2:
+            if stage < 2 - self.likelihood.costly:
                 continue
             # In the third stage, τ may be long only because the first two were too short to tune.
-            slow = self.likelihood.compiled and tau > SLOW * (3 if stage == 2 else 1)
-            enough = ENOUGH_TO_TUNE + len(self.tuning.population.offset)
-            if slow and not self.tuning.hamiltonian:
-                self.tuning = self.tuning._replace(hamiltonian=True)
-            elif len(draws.score) * rounds / tau > enough and (stage > 2 or tau < SLOW):
-                break
-            if done > limit / 4:
+            slow = tau > SLOW * (1 if stage > 2 and self.likelihood.compiled else 3)
+            untried = not self.tuning.force and (slow or self.likelihood.costly)
+            if untried or self.tuning.force:
+                self.tuning = self.tuning._replace(force=self._force(settled))
+            moved = len(draws.score) * rounds / tau > ENOUGH_TO_TUNE + self.prior.numbers
+            if (moved and not untried and (stage > 2 or tau < SLOW)) or done > limit / 4:
                 break
         if tau > APART and stage > 3:
-            self.tuning = self.tuning._replace(hamiltonian=False)
+            self.tuning = self.tuning._replace(force=None)
         # After a hard warm-up, the angles and steps may not yet suit the last tuning.
-        if stage > 2 or self.tuning.hamiltonian:
+        if stage > 2 or self.tuning.force:
             self._advance(BETWEEN_UPDATES, 1, True)
             done += BETWEEN_UPDATES
         return done
+
+    def _force(self, draws: Draws) -> Force:
+        theta, _, *group = map(np.concatenate, draws)
+        likelihood, populations = self.likelihood, Population(self.prior.design, *group)
+        if likelihood.compiled:
+            return Force(self.prior, likelihood.slope, likelihood.box, theta)
+        surrogate = Surrogate(likelihood, self.tuning.quadratic, populations)
+        return Force(self.prior, surrogate.slope, likelihood.box, theta)
 
     def _advance(self, draws: int, thin: int, adapt: bool) -> Draws:
         began = time.perf_counter()

@@ -21,7 +21,7 @@ def first_tuning(quadratic: Quadratic, numbers: int) -> Tuning:
     count, size = quadratic.slope.shape
     people = Gaussian(np.tile(np.eye(size), (count, 1, 1)), np.zeros((count, size)))
     population = Gaussian(np.eye(numbers), np.zeros(numbers))
-    return Tuning(quadratic, people, population, 0, False, np.zeros(size))
+    return Tuning(quadratic, people, population, 0, None, np.zeros(size))
 
 
 def retune(
@@ -52,7 +52,7 @@ def retune(
         Gaussian(root, offset),
         _gaussian_of(vectors.reshape(len(theta), -1)),
         _jump_rate(curvature, population.covariance),
-        old.hamiltonian,
+        old.force,
         # They may be why a parameter now mixes well, so their rate falls only slowly.
         np.maximum(0.7 * old.stretches, telling * stretches),
     )

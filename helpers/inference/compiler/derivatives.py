@@ -1,4 +1,4 @@
-"""Differentiate traced arithmetic by the chain rule: forward-mode automatic differentiation."""
+"""Differentiate traced arithmetic by the chain rule, which is automatic differentiation."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -6,7 +6,7 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
 from .tracing import COMPARISONS, LOGIC, Carried, Symbol, applied, in_order
 
@@ -26,7 +26,10 @@ PARTIALS: dict[Any, Callable[..., tuple[Any, ...]]] = {
     np.log: lambda y, a: (1 / a,),
     np.log1p: lambda y, a: (1 / (1 + a),),
     np.logaddexp: lambda y, a, b: (expit(a - b), expit(b - a)),
+    np.sinh: lambda y, a: (np.exp(a) - y,),
     np.tanh: lambda y, a: (1 - y * y,),
+    np.cos: lambda y, a: (-np.cos(a - np.pi / 2),),
+    ndtr: lambda y, a: (np.exp(-0.5 * a**2) * (2 * np.pi) ** -0.5,),
     expit: lambda y, a: (y * (1 - y),),
     logit: lambda y, a: (1 / (a * (1 - a)),),
     # Adding (a == 0) makes both slopes 0 where the base is 0, as it is for an outcome of nothing.
@@ -35,7 +38,7 @@ PARTIALS: dict[Any, Callable[..., tuple[Any, ...]]] = {
 
 
 def derivatives(values: list[Any], variable: Symbol) -> list[Any]:
-    """The slope of each value in one input, through all the earlier trials too."""
+    """The slope of each value in one input, through all the earlier trials too: forward mode."""
     order = in_order(values)
     moving = _moved_by(variable, order)
     states = {symbol: Carried() for symbol in moving if isinstance(symbol, Carried)}
@@ -46,6 +49,22 @@ def derivatives(values: list[Any], variable: Symbol) -> list[Any]:
     for state, slope in states.items():
         slope.following = slopes[state.following]
     return [slopes.get(value, 0.0) for value in values]
+
+
+def gradient(value: Symbol, variables: list[Symbol]) -> list[Any]:
+    """The slope of one value in many inputs, with nothing carried over trials: reverse mode."""
+    slopes: dict[Any, Any] = {value: 1.0}
+    for symbol in reversed(in_order([value])):
+        function, arguments = symbol.function, symbol.arguments
+        if symbol in slopes and function and function not in STEPS:
+            if function is np.where:
+                partials = (0.0, arguments[0], 1 - arguments[0])
+            else:
+                partials = PARTIALS[function](symbol, *arguments)
+            for partial, a in zip(partials, arguments, strict=True):
+                if isinstance(a, Symbol):
+                    slopes[a] = slopes.get(a, 0.0) + partial * slopes[symbol]
+    return [slopes.get(variable, 0.0) for variable in variables]
 
 
 def _moved_by(variable: Symbol, order: list[Symbol]) -> set[Symbol]:

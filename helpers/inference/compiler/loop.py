@@ -6,6 +6,7 @@ that eight sets of parameters go through their trials together.
 """
 
 import ctypes
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -18,7 +19,6 @@ from .elementary import SPELT_OUT
 from .tracing import Carried, Symbol, evaluate, in_order
 
 LANES = 8
-MOST_STEPS = 20_000  # in a loop's body. Longer ones take many seconds to compile, and gain little.
 WHOLE, NUMBER = ir.IntType(64), ir.DoubleType()
 VECTOR, BITS = ir.VectorType(NUMBER, LANES), ir.VectorType(WHOLE, LANES)
 ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
@@ -34,28 +34,30 @@ Step = tuple[Any, ...]  # what to do, and then which earlier steps, or which inp
 class Loop:
     """Adds up some traced `terms` over each person's trials.
 
-    `steady` are the inputs that stay the same on all trials, such as parameters. Every other input
-    is one of the `columns`, which are shaped (people, trials, ...).
+    `steady` are the inputs that each call gives, such as parameters. The other inputs keep their
+    own values, which go in a `table` that is shaped (people, trials, columns).
     """
 
-    def __init__(
-        self, terms: list[Any], steady: list[Symbol], columns: dict[str, np.ndarray]
-    ) -> None:
+    def __init__(self, terms: list[Any], steady: list[Symbol]) -> None:
         self._steps: dict[Step, int] = {("steady", k): k for k in range(len(steady))}
         self._places = {symbol: k for k, symbol in enumerate(steady)}
-        self._columns = columns
+        self._steady = set(steady)
         self._read: list[np.ndarray] = []
         sums = [Carried() for _ in terms]
         for total, term in zip(sums, terms, strict=True):
             total.following = total + term
-        states = dict.fromkeys([*sums, *(s for s in in_order(terms) if isinstance(s, Carried))])
+        order = in_order(terms)
+        states = [*sums, *(symbol for symbol in order if isinstance(symbol, Carried))]
         self._places |= {state: self._step("carried", k) for k, state in enumerate(states)}
+        for symbol in order:  # from the ground up, since long chains are too deep for recursion
+            if symbol.function in KNOWN:
+                self._place(symbol)
         following = tuple(self._place(state.following) for state in states)
-        if len(self._steps) > MOST_STEPS:
-            raise OverflowError("This is too long to compile.")
-        self.program = tuple(self._steps), following, len(sums), len(self._read)
-        self.table = np.stack(self._read, axis=-1, dtype=np.float64)
-        del self._steps, self._places, self._columns, self._read
+        self.length = len(self._steps)
+        # As bytes, it is quick to look up among those already compiled.
+        self.program = pickle.dumps((tuple(self._steps), following, len(self._read)))
+        self.table = np.stack(self._read, -1, dtype=float) if self._read else np.empty((1, 1, 0))
+        del self._steps, self._places, self._steady, self._read
 
     def _step(self, *step: Any) -> int:
         """The place of a step in the program. One that is there already is not repeated."""
@@ -71,39 +73,47 @@ class Loop:
             if function in SPELT_OUT and not is_text:
                 self._places[value] = self._place(SPELT_OUT[function](*arguments))
             elif function in KNOWN and not is_text:
-                self._places[value] = self._step(function, *map(self._place, arguments))
+                parts = list(map(self._place, arguments))
+                parts = sorted(parts) if function in (np.add, np.multiply) else parts
+                self._places[value] = self._step(function, *parts)
             else:  # a column, or something of columns that only NumPy can do
                 self._places[value] = self._step("column", len(self._read))
-                self._read.append(evaluate(value, self._columns))
+                if not self._steady.isdisjoint(in_order([value])):
+                    raise TypeError(f"{function} cannot be compiled.")
+                self._read.append(evaluate(value))
         return self._places[value]
 
-    def __call__(self, steady: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """The sums, with a row for each row of `steady`, on the trials of the matching person.
+    def __call__(self, steady: np.ndarray, people: np.ndarray, count: int) -> np.ndarray:
+        """The first `count` sums, as (count, rows). `steady` is (inputs, rows).
 
-        It is quickest when the same person has eight rows together.
+        Each row runs on the trials of one of the `people`. Eight rows of a person are quickest.
         """
-        groups, (_, trials, width) = -(-len(people) // LANES), self.table.shape
-        rows = np.minimum(np.arange(groups * LANES), len(people) - 1)  # the last fills any gap
-        given = np.ascontiguousarray(steady[rows].T, dtype=float)
-        firsts = people[rows].astype(np.int64) * trials * width
-        sums = np.empty((self.program[2], len(rows)))
+        rows, (_, trials, width) = len(people), self.table.shape
+        if rows % LANES:  # the last row fills the gap
+            padded = np.minimum(np.arange(rows + -rows % LANES), rows - 1)
+            steady, people = steady[:, padded], people[padded]
+        given, firsts = np.ascontiguousarray(steady, float), people * np.int64(trials * width)
+        sums = np.empty((count, len(people)))
         addresses = (array.ctypes.data for array in (given, firsts, self.table, sums))
-        if groups:
-            _compiled(*self.program)(*addresses, groups, trials)
-        return sums[:, : len(people)].T
+        if rows:
+            _compiled(self.program, count)(*addresses, len(people) // LANES, trials)
+        return sums[:, :rows]
 
 
 @lru_cache(maxsize=64)
-def _compiled(*program: Any) -> Any:
+def _compiled(program: bytes, sums: int) -> Any:
     """The loop as a function that Python can call, made for this processor."""
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    machine = llvm.Target.from_default_triple().create_target_machine(*processor, jit=True)
-    module = llvm.parse_assembly(str(_Writer(*program).module))
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
+    steps, following, width = pickle.loads(program)
+    # With no columns there is no real loop, but often a long body. It is not worth optimising.
+    level = 1 if width else 0
+    machine = llvm.Target.from_default_triple().create_target_machine(*processor, level, jit=True)
+    module = llvm.parse_assembly(str(_Writer(steps, following, width, sums).module))
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(level))
     passes.getModulePassManager().run(module, passes)
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
@@ -113,17 +123,29 @@ def _compiled(*program: Any) -> Any:
     return function
 
 
+def _needed(steps: tuple[Step, ...], following: tuple[int, ...], sums: int) -> list[Any]:
+    """The steps that the first few sums depend on, in order, each with its place."""
+    found, queue = set(), list(following[:sums])
+    for place in queue:
+        if place not in found:
+            found.add(place)
+            kind, *parts = steps[place]
+            queue += parts if kind in KNOWN else [following[parts[0]]] if kind == "carried" else []
+    return [(place, steps[place]) for place in sorted(found)]
+
+
 class _Writer(ir.IRBuilder):
     """Writes a program in LLVM's language."""
 
     def __init__(
-        self, steps: tuple[Step, ...], following: tuple[int, ...], sums: int, width: int
+        self, steps: tuple[Step, ...], following: tuple[int, ...], width: int, sums: int
     ) -> None:
         arrays = [kind.as_pointer() for kind in (VECTOR, BITS, NUMBER, VECTOR)]
         signature = ir.FunctionType(ir.VoidType(), [*arrays, WHOLE, WHOLE])
         super().__init__(ir.Function(ir.Module(), signature, "run").append_basic_block())
         given, firsts, table, results, groups, trials = self.function.args
-        states = [self.alloca(VECTOR) for _ in following]
+        needed = _needed(steps, following, sums)
+        states = {k: self.alloca(VECTOR) for place, (kind, k, *_) in needed if kind == "carried"}
         with self.counting(groups) as group:
 
             def entry(array: Any, row: int) -> Any:
@@ -131,25 +153,28 @@ class _Writer(ir.IRBuilder):
 
             first = self.load(entry(firsts, 0), align=8)
             starts = [self.extract_element(first, WHOLE(lane)) for lane in range(LANES)]
-            values = [
-                self.load(entry(given, k), align=8) for kind, k, *_ in steps if kind == "steady"
-            ]
-            for state in states:
+            values = {
+                place: self.load(entry(given, k), align=8)
+                for place, (kind, k, *_) in needed
+                if kind == "steady"
+            }
+            for state in states.values():
                 self.store(_each(0.0), state)
             with self.counting(trials) as trial:
                 row = self.gep(table, [self.mul(trial, WHOLE(width))])
-                columns = self.columns(row, starts, width)
-                for kind, *parts in steps[len(values) :]:
-                    if kind in ("carried", "column"):
-                        values.append(
-                            self.load((states if kind == "carried" else columns)[parts[0]])
-                        )
+                stored: dict[str, Any] = {
+                    "carried": states,
+                    "column": self.columns(row, starts, width),
+                }
+                for place, (kind, *parts) in needed:
+                    if kind in stored:
+                        values[place] = self.load(stored[kind][parts[0]])
                     elif kind == "constant":
-                        values.append(_each(float(parts[0])))
-                    else:
-                        values.append(self.operation(kind, *(values[part] for part in parts)))
-                for state, place in zip(states, following, strict=True):
-                    self.store(values[place], state)
+                        values[place] = _each(float(parts[0]))
+                    elif kind != "steady":
+                        values[place] = self.operation(kind, *(values[part] for part in parts))
+                for k, state in states.items():
+                    self.store(values[following[k]], state)
             for k in range(sums):
                 self.store(self.load(states[k]), entry(results, k), align=8)
         self.ret_void()

@@ -4,13 +4,21 @@ A rule's argument is an array of symbols, shaped as for one trial of one person.
 indexing, stacking and broadcasting as it would for numbers.
 Arithmetic reaches us through `__array_ufunc__` and `__array_function__` (NumPy's proposals NEP 13
 and NEP 18), and makes new symbols that remember how they were made.
+
+Code may also branch on `np.any` or `np.all` of a whole array. That is settled by the example values
+that the inputs carry. The trace then holds only for that branch, so its `guards` are kept with it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from .matrices import MATRICES
 
 # Rules use `&`, `|`, `^` and `~` for logic, on truth values and on ones and zeros alike.
 LOGIC: dict[Any, Any] = {
@@ -20,18 +28,21 @@ LOGIC: dict[Any, Any] = {
     np.invert: np.logical_not,
 }
 COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+_GUARDS: ContextVar[list[Any]] = ContextVar("guards")
+_SERIALS = count()
 
 
 class Symbol(NDArrayOperatorsMixin):
     """One number on one trial: `function(*arguments)`, or an input if there is no function.
 
-    An input's arguments are its name, and its place in that trial's entry, as in a vector.
+    An input has `values`, as (people, trials).
     """
 
     __hash__ = object.__hash__
 
-    def __init__(self, function: Any, *arguments: Any) -> None:
-        self.function, self.arguments = function, arguments
+    def __init__(self, function: Any, *arguments: Any, values: Any = None) -> None:
+        self.function, self.arguments, self.values = function, arguments, values
+        self.serial = next(_SERIALS)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or any(isinstance(given, np.ndarray) for given in inputs):
@@ -66,14 +77,21 @@ def applied(function: Any, *arguments: Any) -> Any:
         return np.asarray(function(*arguments)).item()
     if function in (np.add, np.multiply) and all(map(_is_truth, arguments)):  # True + True is True
         function = np.logical_or if function is np.add else np.logical_and
+    if function in (np.add, np.multiply):  # matrices and slopes are full of zeros and ones
+        for number, other in (arguments, arguments[::-1]):
+            if not isinstance(number, Symbol) and not _is_truth(other):
+                if number == function.identity:
+                    return other
+                if number == 0:
+                    return 0.0
     if function is np.power and not isinstance(arguments[1], Symbol) and arguments[1] == 2:
         function, arguments = np.square, arguments[:1]
     return Symbol(LOGIC.get(function, function), *arguments)
 
 
-def _each(function: Any, count: int) -> np.ufunc:
+def _each(function: Any, arity: int) -> np.ufunc:
     """What applies a function to arrays of symbols, entry by entry."""
-    return np.frompyfunc(lambda *cells: applied(function, *cells), count, 1, identity=None)
+    return np.frompyfunc(lambda *cells: applied(function, *cells), arity, 1, identity=None)
 
 
 class Symbols(np.ndarray):
@@ -81,11 +99,13 @@ class Symbols(np.ndarray):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         options.pop("dtype", None)
+        if ufunc in (np.logical_or, np.logical_and) and options.get("axis", 0) is None:
+            return _decide(self, usually=ufunc is np.logical_and)
         if "out" in options:
             options["out"] = tuple(map(np.asarray, options["out"]))
-        if ufunc is np.add and method != "__call__":  # a sum counts truth values
-            inputs = (self.astype(float),)
         each = ufunc if ufunc is np.matmul else _each(ufunc, ufunc.nin)
+        if ufunc is np.add and method != "__call__":  # a sum counts truth values, and may be empty
+            each, inputs = ufunc, (self.astype(float),)
         return _traced(getattr(each, method)(*map(np.asarray, inputs), **options))
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -93,6 +113,8 @@ class Symbols(np.ndarray):
             return _traced(_each(np.where, 3)(*map(np.asarray, args)))
         if function is np.nan_to_num and not kwargs:
             return np.where(np.isnan(self), 0.0, self)
+        if function in MATRICES:
+            return MATRICES[function](self)
         return _traced(super().__array_function__(function, types, args, kwargs))
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
@@ -115,11 +137,31 @@ def _traced(result: Any) -> Any:
     return result.view(Symbols) if is_symbolic else result
 
 
-def symbols(name: str, shape: tuple[int, ...]) -> Symbols:
-    """An input whose entry for one trial has this shape, as (1 person, 1 trial, *shape)."""
-    cells = np.empty(shape, dtype=object)
-    for place in np.ndindex(shape):
-        cells[place] = Symbol(None, name, place)
+def _decide(conditions: Symbols, usually: bool) -> bool:
+    """`np.all` of them if they are `usually` true, and `np.any` if not, on the example values."""
+    exceptions = [*np.asarray((conditions != 0) != usually).flat]
+    if any(np.any(evaluate(exception)) for exception in exceptions):
+        return not usually  # the branch for a mixture, which must suit every trial
+    _GUARDS.get().extend(exceptions)
+    return usually
+
+
+@contextmanager
+def guards() -> Iterator[list[Any]]:
+    """Collects the conditions that the code traced inside it takes to be false on every trial."""
+    token = _GUARDS.set([])
+    try:
+        yield _GUARDS.get()
+    finally:
+        _GUARDS.reset(token)
+
+
+def symbols(values: Any) -> Symbols:
+    """An input with these values, as (people, trials, ...). It stands for one person's trial."""
+    values = np.array(values, copy=None, ndmin=2)
+    cells = np.empty(values.shape[2:], dtype=object)
+    for place in np.ndindex(cells.shape):
+        cells[place] = Symbol(None, values=values[:, :, *place])
     return cells[None, None].view(Symbols)
 
 
@@ -136,27 +178,20 @@ def carry(state: Symbols, following: Any) -> None:
 
 def in_order(wanted: Iterable[Any]) -> list[Symbol]:
     """All the symbols that these need, on this trial or earlier ones, each after its arguments."""
-    found: dict[Symbol, None] = {}
-    queue = list(wanted)
-
-    def visit(value: Any) -> None:
-        if isinstance(value, Symbol) and value not in found:
-            for argument in value.arguments:
-                visit(argument)
-            found[value] = None
-            if isinstance(value, Carried):
-                queue.append(value.following)
-
+    found, queue = set(), list(wanted)
     for value in queue:
-        visit(value)
-    return list(found)
+        if isinstance(value, Symbol) and value not in found:
+            found.add(value)
+            queue += [value.following] if isinstance(value, Carried) else value.arguments
+    return sorted(found, key=lambda symbol: symbol.serial)
 
 
-def evaluate(value: Any, columns: dict[str, np.ndarray]) -> Any:
-    """What a symbol comes to on every trial, in NumPy, if it depends on these columns alone."""
-    if not isinstance(value, Symbol):
-        return value
-    if value.function is None:
-        name, place = value.arguments
-        return columns[name][:, :, *place]
-    return value.function(*(evaluate(argument, columns) for argument in value.arguments))
+def evaluate(value: Any) -> Any:
+    """What a symbol comes to on every trial, in NumPy."""
+    found: dict[Symbol, Any] = {}
+    for symbol in in_order([value]):
+        if isinstance(symbol, Carried):
+            raise TypeError("What is carried from trial to trial is known only in the loop.")
+        given = [found.get(argument, argument) for argument in symbol.arguments]
+        found[symbol] = symbol.function(*given) if symbol.function else symbol.values
+    return found.get(value, value)

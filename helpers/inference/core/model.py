@@ -86,6 +86,13 @@ class Model(TableOptions, TaskOptions, FitOptions):
         prediction = self.response.read(self.output(inputs), inputs)
         return np.broadcast_to(prediction, (sets, *self.response.shape(inputs)))
 
+    def penalty_terms(self, inputs: dict[str, Any]) -> np.ndarray:
+        """Terms whose squares add up to the penalty. Where a parameter has levels, to its mean."""
+        if not self.penalty:
+            return np.empty(0)
+        each = [call(self.penalty, own) for own in self.by_level(inputs)]
+        return np.concatenate(np.broadcast_arrays(*each, subok=True), axis=-1) / np.sqrt(len(each))
+
     # Parameters that `vary` has replaced by coefficients
 
     def effect_of(self, parameter: Parameter) -> Effect | None:

@@ -56,9 +56,8 @@ class SampleFit:
         )
         fixed = with_ids(whole.fixed, people)
         self.problem = Problem(self.study, fixed, [p.name for p in whole.free], whole.bounds)
-        self.objectives = self.problem.objectives()
-        for own in self.objectives:  # the whole fit will compile the same loop
-            own.long_job |= whole.long_job
+        # If the whole fit is compiled, it will use the same loop.
+        self.objectives = self.problem.objectives(long_job=whole.long_job)
         self.x = np.full((len(self.study.people), len(whole.free)), np.nan)
 
     def without_search(self, x: np.ndarray) -> float:

@@ -45,7 +45,8 @@ class Population(NamedTuple):
 
     @property
     def precision(self) -> np.ndarray:
-        return np.linalg.inv(self.covariance)
+        back = np.linalg.inv(np.linalg.cholesky(self.covariance))
+        return back.mT @ back
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
         """Of each person's parameters, which are given as (people, parameters)."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from helpers.inference.core.calling import SCORED, Arrays, call, gathered
+from helpers.inference.core.calling import SCORED, Arrays, gathered
 from helpers.inference.core.model import Model
 from helpers.inference.core.parameter import Parameter
 from helpers.inference.core.responses import Terms
@@ -25,14 +25,6 @@ from .ranges import Ranges
 CHUNK, SEQUENTIAL_CHUNK = 40_000, 1_500_000
 STEP = 1e-7  # of the typical range, for finite differences
 INSIDE = 1e-12  # of that range too: past rounding error, and no more
-# Compiling a learner takes a tenth of a second or more. It was found to pay for itself in one fit
-# once people × trials × parameters² passes this.
-WORTH_COMPILING = 60_000
-
-
-def worth_compiling(model: Model, trials: int, parameters: int) -> bool:
-    """For one fit. Only a model that steps through trials gains enough."""
-    return model.sequential and trials * parameters**2 > WORTH_COMPILING
 
 
 class Prior(NamedTuple):
@@ -53,7 +45,7 @@ class Objective:
 
     `rows` says which of the batch's people each point belongs to. `fixed` has a float, or one
     value for each person in the whole study. `low` and `high` are the search box, a row a person,
-    and `held` marks the parameters that a person's trials cannot show.
+    and `held` marks the parameters that a person's trials cannot show. A `long_job` is compiled.
     """
 
     model: Model
@@ -62,6 +54,7 @@ class Objective:
     fixed: Values
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     prior: Prior | None = None
+    long_job: bool = False
 
     def __post_init__(self) -> None:
         self.fixed = take(self.fixed, self.batch.people[:, None])
@@ -71,7 +64,6 @@ class Objective:
         self._whole_box = self.ranges.box(self.bounds)
         self.low, self.high = self._whole_box.copy()
         redundant, unknown = self.ranges.unknowable()
-        self.long_job = worth_compiling(self.model, self.batch.trial.size, len(self.free))
         self.held = unknown | (self.low == self.high)
         if redundant.any():  # they stay still, so that the others have one best value
             self.low, self.high = np.where(redundant, self.centre, self._whole_box)
@@ -110,12 +102,12 @@ class Objective:
     @cached_property
     def compiled(self) -> Compiled | None:
         """The likelihood in machine code, for a `long_job`, if it can be traced and is right."""
-        if self.long_job and not self.model.penalty:
+        if self.long_job:
             # Everyone is checked, since a difference may show on only a few people's trials.
             shares = np.random.default_rng(0).random((1, *self.low.shape))
             x = (self.typical[0] + shares * np.ptp(self.typical, axis=0)).clip(*self._whole_box)
             with suppress(Exception):  # a rule may do anything, and is then called as it is
-                compiled = Compiled(self.model, self.condensed, self.free, self.fixed)
+                compiled = Compiled(self.model, self.condensed, self.free, self.fixed, x[0])
                 found, expected = (f(x, self.everyone) for f in (compiled.value, self._value))
                 if np.allclose(found, expected, rtol=1e-9):
                     return compiled
@@ -128,11 +120,8 @@ class Objective:
         return gathered(data, take(self.fixed, rows) | free)
 
     def penalty_terms(self, inputs: dict[str, Any], sets: int) -> np.ndarray:
-        """Terms whose squares add up to the penalty. Where a parameter has levels, to its mean."""
-        terms = np.empty(0)
-        if self.model.penalty:
-            each = [call(self.model.penalty, own) for own in self.model.by_level(inputs)]
-            terms = np.concatenate(np.broadcast_arrays(*each), axis=-1) / np.sqrt(len(each))
+        """The model's, as (sets, people, terms)."""
+        terms = self.model.penalty_terms(inputs)
         return np.broadcast_to(terms, (sets, len(inputs[SCORED]), terms.shape[-1]))
 
     def chunks(self, sets: int, count: int, data: Arrays | None = None) -> Iterator[slice]:

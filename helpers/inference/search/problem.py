@@ -19,7 +19,11 @@ from helpers.inference.core.values import (
     match_values,
 )
 
-from .objective import Objective, Prior, worth_compiling
+from .objective import Objective, Prior
+
+# Compiling takes about a quarter of a second. It was found to pay for itself in one fit once
+# trials × parameters × the model's cost passes this; or far sooner, if it steps through trials.
+WORTH_COMPILING, WORTH_COMPILING_STEPS = 500_000, 10_000
 
 
 class Problem:
@@ -75,7 +79,8 @@ class Problem:
         for value in self.fixed.values():
             self.has_values &= ~np.isnan(value)
         self.usable = self.has_values & (study.n_trials > 0)
-        self.long_job = worth_compiling(self.model, len(study.row), len(self.free))
+        worth = WORTH_COMPILING_STEPS if self.model.sequential else WORTH_COMPILING
+        self.long_job = len(study.row) * len(self.free) * self.model.cost > worth
 
     def values_at(self, x: np.ndarray) -> Values:
         """Every parameter, as one number or one a person, from points on the working scale."""
@@ -88,11 +93,15 @@ class Problem:
         return -np.bincount(study.owner, np.where(study.missed, 0, each), len(study.people))
 
     def objectives(
-        self, prior: Prior | None = None, scored: np.ndarray | None = None
+        self, prior: Prior | None = None, scored: np.ndarray | None = None, long_job: bool = False
     ) -> list[Objective]:
-        """One objective for each batch of the people who can be fitted."""
-        batches = self.study.batches(self.usable, scored)
+        """One objective for each batch of the people who can be fitted.
+
+        A `long_job` will ask far more of them than one fit does.
+        """
+        batches, long_job = self.study.batches(self.usable, scored), long_job or self.long_job
         alone = [
-            Objective(self.model, batch, self.free, self.fixed, self.bounds) for batch in batches
+            Objective(self.model, batch, self.free, self.fixed, self.bounds, long_job=long_job)
+            for batch in batches
         ]
         return [objective.under(prior) for objective in alone] if prior else alone

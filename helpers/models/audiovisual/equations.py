@@ -26,8 +26,8 @@ def responses(percept: Cue, edges: np.ndarray) -> np.ndarray:
     z = (edges - percept.mu) * np.sqrt(percept.reliability)
     # This is np.diff(Φ(z)), but with each area measured from the nearer tail, since 1 − 1e-20
     # cannot be stored. Above μ that gives Φ(z) − 1, so the response that holds μ needs the 1 back.
-    from_nearer_tail = np.copysign(ndtr(-np.abs(z)), -z)
-    holds_mu = np.diff(np.signbit(z), axis=0)
+    side = np.where(z < 0, 1.0, -1.0)
+    from_nearer_tail, holds_mu = side * ndtr(side * z), np.diff(side, axis=0) / -2
     area = np.diff(from_nearer_tail, axis=0) + holds_mu
     return area / area.sum(axis=0)
 

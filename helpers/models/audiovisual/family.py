@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from helpers.errors import InputError
-from helpers.inference.core.calling import Arrays
+from helpers.inference.core.calling import Arrays, as_array
 from helpers.inference.core.flags import Flag
 from helpers.inference.core.model import Model, as_arrays
 from helpers.inference.core.parameter import Parameter
@@ -70,7 +70,7 @@ class _Listener:
         # other axes need only be there, with a length of 1.
         axes = max(map(np.ndim, (*audio, *visual, binding, values["lapse"])))
         inner = boundaries(values["boundary_1"], [values[width] for width in self.widths])
-        edges = np.stack(np.broadcast_arrays(np.full((1,) * axes, -self.end), *inner, self.end))
+        edges = as_array([np.full((1,) * axes, -self.end), *inner, self.end])
         return with_lapses(self.combine(audio, visual, edges, binding), values["lapse"])
 
     def derived(self, **values: Any) -> dict[str, Any]:
@@ -126,7 +126,7 @@ def _uses(stimuli: Mapping[str, Any]) -> Iterator[tuple[Parameter, np.ndarray, f
 
 def _penalty(**values: Any) -> np.ndarray:
     """Terms whose squares add up to `PENALTY` × Σ 1/σ²."""
-    sigmas = np.broadcast_arrays(*(np.atleast_1d(values[sigma.name]) for sigma in ALL_SIGMAS))
+    sigmas = as_array([np.atleast_1d(values[sigma.name]) for sigma in ALL_SIGMAS])
     return np.sqrt(PENALTY) / np.concatenate(sigmas, axis=-1)
 
 

@@ -61,7 +61,7 @@ def arguments(
     The part of a range of non-decision times that would lie below 0 is cut off.
     """
     process = {"drift": drift, "boundary": boundary, "start": start, "noise": noise}
-    process |= {p.name: rest[p.name] for p in EXTRAS if np.count_nonzero(rest.get(p.name, 0))}
+    process |= {p.name: rest[p.name] for p in EXTRAS if np.any(rest.get(p.name, 0))}
     if "nondecision_range" in process:
         excess = np.maximum(process["nondecision_range"] / 2 - nondecision, 0)
         process["nondecision_range"] = process["nondecision_range"] - excess

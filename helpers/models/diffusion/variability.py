@@ -46,10 +46,10 @@ def log_density(
     if not any_in_use(drift_sd, start_range, nondecision_range, collapse):
         return first_passage.log_density(t, upper, drift, boundary, start, noise)
     rate, v, w, sd, c = _scaled(upper, drift, boundary, start, noise, drift_sd, collapse)
-    u = np.asarray(t) * rate
+    u = np.asanyarray(t) * rate
     if not any_in_use(start_range, nondecision_range):
         return np.log(rate) + in_pieces(_at_time, u, v, w, sd, c)
-    span = np.asarray(nondecision_range) * rate
+    span = np.asanyarray(nondecision_range) * rate
     process = (v, w, start_range, sd, c)
     return np.log(rate) + _averaged(u - span / 2, span, *process, tolerance=DENSITY_TOLERANCE)
 
@@ -84,9 +84,9 @@ def distribution(
         if not any_in_use(drift_sd, start_range, nondecision_range, collapse):
             return first_passage.distribution(t, upper, drift, boundary, start, noise)
         rate, v, w, sd, c = _scaled(upper, drift, boundary, start, noise, drift_sd, collapse)
-        span, process = rate * np.asarray(nondecision_range), (v, w, start_range, sd, c)
+        span, process = rate * np.asanyarray(nondecision_range), (v, w, start_range, sd, c)
         # Any decision by `sure` is in time. After that, ever fewer non-decision times allow it.
-        sure = np.clip(rate * np.asarray(t) - span / 2, -span, 1e12)
+        sure = np.clip(rate * np.asanyarray(t) - span / 2, -span, 1e12)
         before = _averaged(0, np.maximum(sure, 0), *process, tolerance=PROBABILITY_TOLERANCE)
         later = _averaged(sure, span, *process, tolerance=PROBABILITY_TOLERANCE, falling=True)
         return np.maximum(sure, 0) * np.exp(before) + span * np.exp(later)
@@ -96,7 +96,7 @@ def distribution(
 
 def _scaled(*values: Any) -> tuple[np.ndarray, ...]:
     """Time's unit, and `v`, `w`, `sd` and `c`."""
-    upper, drift, boundary, start, noise, drift_sd, collapse = map(np.asarray, values)
+    upper, drift, boundary, start, noise, drift_sd, collapse = map(np.asanyarray, values)
     check_parameters(boundary, start, noise)
     v, w = towards(upper, drift, boundary, start, noise)
     unit = boundary / noise**2

@@ -12,7 +12,7 @@ PIECE = 8192  # numbers worked on at a time, so that they stay in the processor'
 
 def check_parameters(boundary: Any, start: Any, noise: Any) -> None:
     """Refuse values for which there is no diffusion between two bounds."""
-    boundary, start, noise = map(np.asarray, (boundary, start, noise))
+    boundary, start, noise = map(np.asanyarray, (boundary, start, noise))
     if (boundary <= 0).any() or (noise <= 0).any():
         raise InputError("boundary and noise must be above 0.")
     if ((start <= 0) | (start >= 1)).any():
@@ -21,15 +21,15 @@ def check_parameters(boundary: Any, start: Any, noise: Any) -> None:
 
 def any_in_use(*values: Any) -> bool:
     """Whether any of the four extra parameters is above 0. None may be below."""
-    used = [value for value in values if np.count_nonzero(value)]
-    if any(np.min(value) < 0 for value in used):
+    used = [value for value in values if np.any(value)]
+    if any(np.any(value < 0) for value in used):
         raise InputError("drift_sd, start_range, nondecision_range and collapse cannot be below 0.")
     return bool(used)
 
 
 def in_pieces(function: Callable[..., np.ndarray], *values: Any) -> np.ndarray:
     """`function(*values)`, worked out for a stretch of the last axis at a time."""
-    arrays = [np.asarray(value) for value in values]
+    arrays = [np.asanyarray(value) for value in values]
     whole = np.broadcast(*arrays)
     if whole.size <= 2 * PIECE:
         return function(*arrays)

@@ -188,7 +188,7 @@ class Timed(Density):
         """The log density of each response, whichever of the three kinds it was."""
         lapse, guesses = values["lapse"], values["fast_guesses"]
         stray = lapse / values[WINDOW]
-        if np.count_nonzero(guesses):
+        if np.any(guesses):
             stray = stray + (1 - lapse) * guesses * guess_density(values["rt"], values)
         decisions, stray = (1 - lapse) * (1 - guesses) / in_time, stray * self.chance(values)
         if np.all(lapse > 0):  # then nothing can underflow, and this is several times quicker
@@ -198,7 +198,7 @@ class Timed(Density):
     def share_by(self, rt: Any, decided: Any, values: Named) -> Any:
         """The share of all responses that come by this time, given that of decisions."""
         lapse, guesses = values["lapse"], values["fast_guesses"]
-        if np.count_nonzero(guesses):
+        if np.any(guesses):
             decided = (1 - guesses) * decided + guesses * self.seen_guesses * guessed_by(rt, values)
         lapsed = np.minimum(rt / _for_each_person(values[WINDOW]), 1)
         return (1 - lapse) * decided + lapse * self.seen_guesses * lapsed
@@ -239,7 +239,7 @@ class Timed(Density):
         # A copy of real trials should not lapse later than their fit assumed.
         window = np.broadcast_to(np.minimum(window, values.get(WINDOW, np.inf)), len(rt))
         rt[lapses] = window[lapses] * rng.random(lapses.sum())
-        if np.count_nonzero(values["fast_guesses"]):
+        if np.any(values["fast_guesses"]):
             fast = answered & ~lapses & (rng.random(len(rt)) < values["fast_guesses"])
             median, spread = values["fast_guess_time"], values["fast_guess_spread"]
             times = rng.lognormal(np.log(median), spread, len(rt))
