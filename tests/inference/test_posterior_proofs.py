@@ -164,7 +164,7 @@ def test_joint_moves_leave_the_prior_as_it_is(move):
     chains = Chains(theta, 0 * ones, ones, ones / 2, ones[:, 0] / 6, start, rng)
     quadratic, residuals, vectors = made_up_tuning(prior, 4, rng)
     force = Force(prior, np.zeros_like, np.reshape([-99, 99], (2, 1, 1)), theta)
-    used = move == "jump", force if move == "path" else None, np.full(3, 1.0 * (move == "stretch"))
+    used = move == "jump", force if move == "path" else None, 2.7, np.full(3, 1.0 * (move == "stretch"))
     kernel = Kernel(NoData(), prior, Tuning(quadratic, residuals, vectors, *used), False)
     joint = Joint(NoData(), prior, quadratic, residuals, vectors)
     for _ in range(4 if move == "path" else 30):

@@ -29,9 +29,10 @@ from .proposals import OVER_RELAXED, Gaussian, Quadratic, log_t, pcn_step
 # the best rate is from 0.44 in one dimension to 0.23 in many.
 ACCEPTANCE = 0.35
 PATH_ACCEPTANCE = 0.8  # as in Stan. At 0.65, chains stuck where the posterior is most curved.
-PATH_LENGTH = 2.7  # a little under half an orbit of a standard Gaussian; chosen by trial
-MOST_LEAPS = 64
-SELDOM = 0.1
+MOST_LEAPS = 128
+# A path asks a costly model once, however many its leaps. So they are kept short, which gets nearly
+# every path accepted, and the moves that would ask it again are made in only a share of the rounds.
+SHORT_STEP, SELDOM = 0.25, 0.1
 JITTER = 0.8  # the SD of an angle's log, from one step to the next
 
 
@@ -44,6 +45,7 @@ class Tuning(NamedTuple):
         population: Where the population's vectors have fallen.
         jumps: The share of rounds that begin with a joint jump.
         force: If there is one, every round begins with a Hamiltonian path instead.
+        length: Of such a path, in posterior SDs.
         stretches: For each parameter, the share of rounds in which it is stretched.
     """
 
@@ -52,6 +54,7 @@ class Tuning(NamedTuple):
     population: Gaussian
     jumps: float
     force: Force | None
+    length: float
     stretches: np.ndarray
 
 
@@ -139,21 +142,18 @@ class Chains:
         return gain
 
     def _move_jointly(self, kernel: Kernel, joint: Joint) -> None:
-        (_, prior, tuning, adapt), rng = kernel, self.rng
+        (likelihood, prior, tuning, adapt), rng = kernel, self.rng
+        rates = np.append(tuning.stretches, 0 if tuning.force else tuning.jumps)
         if tuning.force:
-            leaps = min(int(np.ceil(PATH_LENGTH / self.step.mean())), MOST_LEAPS)
+            rates *= SELDOM if likelihood.costly else 1
+            self.step = self.step.clip(max=SHORT_STEP if likelihood.costly else 1)
+            leaps = min(int(np.ceil(tuning.length / self.step.mean())), MOST_LEAPS)
             # Varied steps avoid paths that come back to their start, and get out of tight corners.
             step = self.step * rng.uniform(0.5, 1.3, len(self.step))
             start = joint.point(self.population, self.theta, self.score)
-            chance = np.exp(
-                self._offer_jointly(prior, joint.path(start, tuning.force, step, leaps, rng)).clip(
-                    max=0
-                )
-            )
+            gain = self._offer_jointly(prior, joint.path(start, tuning.force, step, leaps, rng))
             if adapt:
-                self.step = (self.step * np.exp((chance.mean() - PATH_ACCEPTANCE) / 2)).clip(max=1)
-        rates = np.append(tuning.stretches, 0 if tuning.force else tuning.jumps)
-        rates *= SELDOM if tuning.force and joint.likelihood.costly else 1
+                self.step *= np.exp((np.exp(gain.clip(max=0)).mean() - PATH_ACCEPTANCE) / 2)
         for move in np.flatnonzero(rng.random(len(rates)) < rates).tolist():
             now = self.population, self.theta, self.score
             angle = self._jittered(self.joint_angle[:, move])
