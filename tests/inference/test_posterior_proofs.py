@@ -118,10 +118,10 @@ def test_gibbs_steps_leave_the_prior_as_it_is(correlated, lkj, groups):
     prior = Hyperprior(design, np.ones((2, 4)), whitener, spread, correlated, lkj, groups)
     _, *numbers = map(np.array, zip(*(prior.draw(rng) for _ in range(3000)), strict=True))
     population = Population(prior.design, *numbers)
-    for step in range(15):
+    for _ in range(15):
         noise = rng.normal(size=(3000, 4, 4)) @ np.linalg.cholesky(population.covariance).mT
         people = population.means + population.scales * noise
-        population = gibbs.update(prior, population, people, rng, step % 2 == 0)
+        population = gibbs.update(prior, population, people, rng)
     checks = [(sd, stats.halfnorm()) for sd in (population.sd / spread).T]
     checks += [(effect, stats.norm(1, 2)) for effect in population.effects.reshape(3000, -1).T]
     checks += [(x, stats.norm(0, SD_EFFECT)) for x in population.sd_effects.reshape(3000, -1).T]
@@ -151,7 +151,7 @@ def made_up_tuning(prior, count, rng):
     return quadratic, residuals, Gaussian.of(precision, precision @ vectors.mean(axis=0))
 
 
-@pytest.mark.parametrize("move", ["jump", "path", "stretch"])
+@pytest.mark.parametrize("move", ["jump", "path"])
 def test_joint_moves_leave_the_prior_as_it_is(move):
     rng, spread, count = np.random.default_rng(3), np.array([0.5, 1, 2]), 2000
     design = np.column_stack([np.ones(4), np.array([-1, -1, -1, 3]) / np.sqrt(3)])
@@ -161,10 +161,10 @@ def test_joint_moves_leave_the_prior_as_it_is(move):
     noise = rng.normal(size=(count, 4, 3)) @ np.linalg.cholesky(start.covariance).mT
     ones = np.ones((count, 4))
     theta = start.means + start.scales * noise
-    chains = Chains(theta, 0 * ones, ones, ones / 2, ones[:, 0] / 6, start, rng)
+    chains = Chains(theta, 0 * ones, ones, ones[:, 0] / 2, ones[:, 0] / 6, start, rng)
     quadratic, residuals, vectors = made_up_tuning(prior, 4, rng)
     force = Force(prior, np.zeros_like, np.reshape([-99, 99], (2, 1, 1)), theta)
-    used = move == "jump", force if move == "path" else None, 2.7, np.full(3, 1.0 * (move == "stretch"))
+    used = move == "jump", force if move == "path" else None, 2.7
     kernel = Kernel(NoData(), prior, Tuning(quadratic, residuals, vectors, *used), False)
     joint = Joint(NoData(), prior, quadratic, residuals, vectors)
     for _ in range(4 if move == "path" else 30):

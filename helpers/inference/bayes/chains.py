@@ -3,7 +3,7 @@
 A round has three kinds of update.
 
 1. People and population together, in `joint`. That is a single jump; or, if the warm-up finds that
-   the chains mix slowly, a Hamiltonian path. A slow parameter also gets a stretch of its own.
+   the chains mix slowly, a Hamiltonian path.
 2. People, given the population. They are then independent, so all are updated at once.
 3. The population, given the people, in `gibbs`. This is the centred update. To alternate the two
    forms is interweaving (Yu & Meng 2011).
@@ -31,7 +31,7 @@ ACCEPTANCE = 0.35
 PATH_ACCEPTANCE = 0.8  # as in Stan. At 0.65, chains stuck where the posterior is most curved.
 MOST_LEAPS = 128
 # A path asks a costly model once, however many its leaps. So they are kept short, which gets nearly
-# every path accepted, and the moves that would ask it again are made in only a share of the rounds.
+# every path accepted, and people's own steps, which ask it again, come in only a share of the rounds.
 SHORT_STEP, SELDOM = 0.25, 0.1
 JITTER = 0.8  # the SD of an angle's log, from one step to the next
 
@@ -46,7 +46,6 @@ class Tuning(NamedTuple):
         jumps: The share of rounds that begin with a joint jump.
         force: If there is one, every round begins with a Hamiltonian path instead.
         length: Of such a path, in posterior SDs.
-        stretches: For each parameter, the share of rounds in which it is stretched.
     """
 
     quadratic: Quadratic
@@ -55,7 +54,6 @@ class Tuning(NamedTuple):
     jumps: float
     force: Force | None
     length: float
-    stretches: np.ndarray
 
 
 class Kernel(NamedTuple):
@@ -81,8 +79,8 @@ class Draws(NamedTuple):
 class Chains:
     """Where some chains are now. `theta` is (chains, people, parameters) on the link scale.
 
-    Each chain has an angle for each person's `pcn_step`, a `joint_angle` for each parameter's
-    stretch and a last one for jumps, and a leapfrog `step`.
+    Each chain has an angle for each person's `pcn_step`, a `joint_angle` for jumps, and a leapfrog
+    `step`.
     """
 
     theta: np.ndarray
@@ -124,7 +122,7 @@ class Chains:
             gain = self._move_people(likelihood, tuning, approximate)
             if adapt:
                 self.angle = _adapted(self.angle, gain)
-        self.population = gibbs.update(prior, self.population, self.theta, self.rng, not adapt)
+        self.population = gibbs.update(prior, self.population, self.theta, self.rng)
 
     def _move_people(
         self, likelihood: Likelihood, tuning: Tuning, approximate: Gaussian
@@ -143,9 +141,7 @@ class Chains:
 
     def _move_jointly(self, kernel: Kernel, joint: Joint) -> None:
         (likelihood, prior, tuning, adapt), rng = kernel, self.rng
-        rates = np.append(tuning.stretches, 0 if tuning.force else tuning.jumps)
         if tuning.force:
-            rates *= SELDOM if likelihood.costly else 1
             self.step = self.step.clip(max=SHORT_STEP if likelihood.costly else 1)
             leaps = min(int(np.ceil(tuning.length / self.step.mean())), MOST_LEAPS)
             # Varied steps avoid paths that come back to their start, and get out of tight corners.
@@ -154,15 +150,12 @@ class Chains:
             gain = self._offer_jointly(prior, joint.path(start, tuning.force, step, leaps, rng))
             if adapt:
                 self.step *= np.exp((np.exp(gain.clip(max=0)).mean() - PATH_ACCEPTANCE) / 2)
-        for move in np.flatnonzero(rng.random(len(rates)) < rates).tolist():
-            now = self.population, self.theta, self.score
-            angle = self._jittered(self.joint_angle[:, move])
-            if move == len(tuning.stretches):
-                gain = self._offer_jointly(prior, joint.jump(joint.point(*now), angle, rng))
-            else:
-                gain = self._offer_jointly(prior, joint.stretch(*now, move, angle, rng))
+        elif rng.random() < tuning.jumps:
+            start = joint.point(self.population, self.theta, self.score)
+            angle = self._jittered(self.joint_angle)
+            gain = self._offer_jointly(prior, joint.jump(start, angle, rng))
             if adapt:
-                self.joint_angle[:, move] = _adapted(self.joint_angle[:, move], gain)
+                self.joint_angle = _adapted(self.joint_angle, gain)
 
     def _offer_jointly(self, prior: Hyperprior, proposal: Proposal) -> np.ndarray:
         """Each chain takes it or stays. Returns the log of each Metropolis ratio."""

@@ -13,20 +13,11 @@ from helpers.inference.population.gaussian import Population
 from .hyperprior import SD_EFFECT, Hyperprior
 from .proposals import OVER_RELAXED, log_t, pcn_step
 
-# An over-relaxed person lands as far from the mean as they were, which leaves the variance much as
-# it was, so its own angle is wider. Not in the warm-up: from far out, that is seldom accepted.
-VARIANCE_OVER_RELAXED = 0.76 * np.pi
-
 
 def update(
-    prior: Hyperprior,
-    population: Population,
-    theta: np.ndarray,
-    rng: np.random.Generator,
-    settled: bool = False,
+    prior: Hyperprior, population: Population, theta: np.ndarray, rng: np.random.Generator
 ) -> Population:
     """New effects on the means, then on the SDs, and then a new covariance."""
-    angle = VARIANCE_OVER_RELAXED if settled else OVER_RELAXED
     population = population._replace(effects=_effects(prior, population, theta, rng))
     if prior.groups:
         population = population._replace(sd_effects=_sd_effects(population, theta, rng))
@@ -35,12 +26,12 @@ def update(
     covariance, size = population.covariance.copy(), len(prior.spread)
     if prior.correlated and size > 1:
         for j in range(size):
-            _update_row(covariance, j, scatter, prior, angle, rng)
+            _update_row(covariance, j, scatter, prior, rng)
     else:
         each = np.arange(size)
         now, squares = covariance[:, each, each], scatter[:, each, each]
         covariance[:, each, each] = _variance(
-            now, (1 - count) / 2, prior.spread**-2.0, squares, angle, rng
+            now, (1 - count) / 2, prior.spread**-2.0, squares, rng
         )
     return population._replace(covariance=covariance)
 
@@ -92,12 +83,7 @@ def _sd_effects(population: Population, theta: np.ndarray, rng: np.random.Genera
 
 
 def _update_row(
-    covariance: np.ndarray,
-    j: int,
-    scatter: np.ndarray,
-    prior: Hyperprior,
-    angle: float,
-    rng: np.random.Generator,
+    covariance: np.ndarray, j: int, scatter: np.ndarray, prior: Hyperprior, rng: np.random.Generator
 ) -> None:
     """Redraw row and column j in place, as a regression of parameter j on the others.
 
@@ -118,7 +104,7 @@ def _update_row(
         precision = among / left[:, None, None] + rate[:, None, None] * others
         slopes = _normal(slopes, precision, cross / left[:, None], rng)
     squares = scatter[:, j, j] + np.vecdot(slopes, np.vecdot(among, slopes[:, None]) - 2 * cross)
-    left = _variance(left, prior.lkj - count / 2, rate, squares, angle, rng)
+    left = _variance(left, prior.lkj - count / 2, rate, squares, rng)
 
     shared = np.vecdot(others, slopes[:, None])
     covariance[:, rest, j] = covariance[:, j, rest] = shared
@@ -135,12 +121,7 @@ def _normal(
 
 
 def _variance(
-    now: np.ndarray,
-    power: float,
-    rate: np.ndarray,
-    squares: np.ndarray,
-    angle: float,
-    rng: np.random.Generator,
+    now: np.ndarray, power: float, rate: np.ndarray, squares: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A Metropolis step for v, whose log has the density v^power · exp(−(rate·v + squares/v) / 2).
 
@@ -151,7 +132,7 @@ def _variance(
     z = (np.log(now / peak) * np.sqrt(curvature))[..., None]
     # More people make it more Gaussian, but light tails would strand a chain that starts far out.
     df = min(4 + 2 * abs(power), 24)
-    both = np.stack([z, pcn_step(z, angle, rng, df)])
+    both = np.stack([z, pcn_step(z, OVER_RELAXED, rng, df)])
     v = peak * np.exp(both[..., 0] / np.sqrt(curvature))
     weight = power * np.log(v) - (rate * v + squares / v) / 2 - log_t(both, df)
     return np.where(weight[1] - weight[0] > -rng.standard_exponential(now.shape), v[1], now)

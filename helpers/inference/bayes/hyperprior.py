@@ -46,16 +46,10 @@ class Hyperprior:
         rows, columns = np.nonzero(np.tri(len(self.spread), k=-1) * self.correlated)
         return rows, columns
 
-    @cached_property
-    def numbers_of(self) -> np.ndarray:
-        """A row a parameter: where its effects and its SD are in a vector."""
-        terms, size = self.centre.shape
-        return np.arange((terms + self.groups + 1) * size).reshape(-1, size).T
-
     @property
     def numbers(self) -> int:
         """The length of a vector."""
-        return self.numbers_of.size + len(self.pairs[0])
+        return self.centre.size + (self.groups + 1) * len(self.spread) + len(self.pairs[0])
 
     def draw(self, rng: np.random.Generator) -> Population:
         """One population from the prior."""

@@ -104,31 +104,6 @@ class Joint:
         gain = self.log_density(end) - _kinetic(*momentum) - before
         return Proposal(end.vector, end.theta, end.score, gain)
 
-    @np.errstate(all="ignore")
-    def stretch(
-        self,
-        population: Population,
-        theta: np.ndarray,
-        score: np.ndarray,
-        parameter: int,
-        length: np.ndarray,
-        rng: np.random.Generator,
-    ) -> Proposal:
-        """A random walk in one parameter's effects and SD, in which everyone keeps their z-score.
-
-        This is the wholly non-centred form. It suits a parameter whose SD may be near 0, or that
-        has nearly everyone beyond a bound, and it does not lean on any approximation.
-        """
-        old, own = self.prior.to_vector(population), self.prior.numbers_of[parameter]
-        spread, new = np.linalg.norm(self._to_vectors[:, own], axis=0), old.copy()
-        new[:, own] += length[:, None] * rng.normal(0, spread, (len(old), len(own)))
-        moved, people = self.prior.from_vector(new), theta.copy()
-        ratio = (moved.sd / population.sd)[:, None] * moved.scales / population.scales
-        people[..., parameter] = (moved.means + ratio * (theta - population.means))[..., parameter]
-        scores = self.likelihood(people)
-        gain = (scores - score).sum(axis=1) + self.prior.log_density(new)
-        return Proposal(new, people, scores, gain - self.prior.log_density(old))
-
     def _scored(self, vector: np.ndarray, z: np.ndarray) -> Point:
         """The score is NaN if the population has gone astray."""
         population = self.prior.from_vector(vector)

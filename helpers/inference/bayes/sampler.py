@@ -67,7 +67,7 @@ class Sampler:
         rng = np.random.default_rng(seed)
         theta, score, start, quadratic = starting_points(likelihood, prior, alone, chains, rng)
         self.tuning = first_tuning(quadratic, prior.numbers)
-        angles = np.ones_like(score), np.ones((chains, theta.shape[-1] + 1))
+        angles = np.ones_like(score), np.ones(chains)
         everyone = Chains(theta, score, *angles, np.full(chains, FIRST_STEP), start, rng)
         # Batches depend on the data alone, so the number of workers cannot change a draw.
         count = int(np.clip(chains * likelihood.work // (3 * FULL_CALL), 1, chains))

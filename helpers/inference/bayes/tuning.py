@@ -10,9 +10,7 @@ from .proposals import DF, Gaussian, Quadratic
 
 PEOPLE_AT_ONCE = 32  # bounds the memory of the regressions
 # These were chosen by trial, on the cases in benchmarks/. They affect only the speed.
-# An autocorrelation time (τ) is the rounds that one independent draw takes. As a parameter's goes
-# from the first of these to the second, it gets a move of its own in more rounds, and then in all.
-SLUGGISH = (4, 10)
+# An autocorrelation time (τ) is the rounds that one independent draw takes.
 # A path starts at a little under half an orbit of a standard Gaussian. Where it still leaves τ over
 # `BRISK`, the chains are on a random walk, whose τ falls with the square of the length.
 FIRST_LENGTH, BRISK = 2.5, 5
@@ -24,7 +22,7 @@ def first_tuning(quadratic: Quadratic, numbers: int) -> Tuning:
     count, size = quadratic.slope.shape
     people = Gaussian(np.tile(np.eye(size), (count, 1, 1)), np.zeros((count, size)))
     population = Gaussian(np.eye(numbers), np.zeros(numbers))
-    return Tuning(quadratic, people, population, 0, None, FIRST_LENGTH, np.zeros(size))
+    return Tuning(quadratic, people, population, 0, None, FIRST_LENGTH)
 
 
 def retune(
@@ -47,9 +45,6 @@ def retune(
 
     vectors = prior.to_vector(Population(prior.design, *draws[2:]))
     taus = _tau(_autocorrelation(vectors, LAG, thin))
-    stretches = np.interp(taus[prior.numbers_of].max(axis=1), SLUGGISH, (0, 1))
-    # The first stages are too short, and too badly tuned, to show what is slow by nature.
-    telling = draws.theta.shape[1] > 20
     tau = max(taus.max(), _tau(_autocorrelation(draws.theta, 1, thin)).max())
     tuning = Tuning(
         Quadratic(curvature, at_zero),
@@ -58,8 +53,6 @@ def retune(
         _jump_rate(curvature, population.covariance),
         old.force,
         old.length * (np.clip(tau / BRISK, 1, 4) ** 0.5 if old.force else 1),
-        # They may be why a parameter now mixes well, so their rate falls only slowly.
-        np.maximum(0.7 * old.stretches, telling * stretches),
     )
     return tuning, tau
 
