@@ -144,11 +144,10 @@ def made_up_tuning(prior, count, rng):
         len(prior.spread),
         np.array([prior.to_vector(prior.draw(rng)) for _ in range(99)]),
     )
-    roots = rng.normal(size=(2, count, size, size)) / 2
-    quadratic = Quadratic(roots[0] @ roots[0].mT, rng.normal(size=(count, size)))
-    residuals = Gaussian.of(roots[1] @ roots[1].mT + np.eye(size), rng.normal(size=(count, size)))
+    roots = rng.normal(size=(count, size, size)) / 2
+    quadratic = Quadratic(roots @ roots.mT, rng.normal(size=(count, size)))
     precision = np.linalg.inv(np.cov(vectors.T))
-    return quadratic, residuals, Gaussian.of(precision, precision @ vectors.mean(axis=0))
+    return quadratic, Gaussian.of(precision, precision @ vectors.mean(axis=0))
 
 
 @pytest.mark.parametrize("move", ["jump", "path"])
@@ -162,11 +161,11 @@ def test_joint_moves_leave_the_prior_as_it_is(move):
     ones = np.ones((count, 4))
     theta = start.means + start.scales * noise
     chains = Chains(theta, 0 * ones, ones, ones[:, 0] / 2, ones[:, 0] / 6, start, rng)
-    quadratic, residuals, vectors = made_up_tuning(prior, 4, rng)
+    quadratic, vectors = made_up_tuning(prior, 4, rng)
     force = Force(prior, np.zeros_like, np.reshape([-99, 99], (2, 1, 1)), theta)
     used = move == "jump", force if move == "path" else None, 2.7
-    kernel = Kernel(NoData(), prior, Tuning(quadratic, residuals, vectors, *used), False)
-    joint = Joint(NoData(), prior, quadratic, residuals, vectors)
+    kernel = Kernel(NoData(), prior, Tuning(quadratic, vectors, *used), False)
+    joint = Joint(NoData(), prior, quadratic, vectors)
     for _ in range(4 if move == "path" else 30):
         chains._move_jointly(kernel, joint)
 

@@ -41,7 +41,6 @@ class Tuning(NamedTuple):
 
     Attributes:
         quadratic: It gives each person's approximate posterior, in any population.
-        residuals: Where each person's draws have fallen, once standardised by that.
         population: Where the population's vectors have fallen.
         jumps: The share of rounds that begin with a joint jump.
         force: If there is one, every round begins with a Hamiltonian path instead.
@@ -49,7 +48,6 @@ class Tuning(NamedTuple):
     """
 
     quadratic: Quadratic
-    residuals: Gaussian
     population: Gaussian
     jumps: float
     force: Force | None
@@ -102,7 +100,7 @@ class Chains:
     def advance(self, kernel: Kernel, draws: int, thin: int) -> Draws:
         """Make some draws, `thin` rounds apart."""
         likelihood, prior, tuning, _ = kernel
-        joint = Joint(likelihood, prior, tuning.quadratic, tuning.residuals, tuning.population)
+        joint = Joint(likelihood, prior, tuning.quadratic, tuning.population)
         kept = []
         for _ in range(draws):
             for _ in range(thin):
@@ -119,18 +117,16 @@ class Chains:
         if tuning.force and likelihood.costly:  # a path does more for the same call of the model
             steps = int(self.rng.random() < SELDOM)
         for _ in range(steps):
-            gain = self._move_people(likelihood, tuning, approximate)
+            gain = self._move_people(likelihood, approximate)
             if adapt:
                 self.angle = _adapted(self.angle, gain)
         self.population = gibbs.update(prior, self.population, self.theta, self.rng)
 
-    def _move_people(
-        self, likelihood: Likelihood, tuning: Tuning, approximate: Gaussian
-    ) -> np.ndarray:
+    def _move_people(self, likelihood: Likelihood, approximate: Gaussian) -> np.ndarray:
         """Offer everyone a new place. Returns the log of each Metropolis ratio."""
-        z = tuning.residuals.standardise(approximate.standardise(self.theta))
+        z = approximate.standardise(self.theta)
         new_z = pcn_step(z, self._jittered(self.angle)[..., None], self.rng)
-        theta = approximate.restore(tuning.residuals.restore(new_z))
+        theta = approximate.restore(new_z)
         before, after = self.population.log_density(np.stack([self.theta, theta]))
         score = likelihood(theta)
         gain = (score + after - log_t(new_z)) - (self.score + before - log_t(z))

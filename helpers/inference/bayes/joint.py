@@ -47,19 +47,13 @@ class Proposal(NamedTuple):
 
 
 class Joint:
-    """`residuals` and `vectors` say where people's `z` and populations fell in the warm-up."""
+    """`vectors` says where the populations fell in the warm-up."""
 
     def __init__(
-        self,
-        likelihood: Likelihood,
-        prior: Hyperprior,
-        quadratic: Quadratic,
-        residuals: Gaussian,
-        vectors: Gaussian,
+        self, likelihood: Likelihood, prior: Hyperprior, quadratic: Quadratic, vectors: Gaussian
     ) -> None:
         self.likelihood, self.prior, self.quadratic = likelihood, prior, quadratic
         self.vectors = vectors
-        self._to_residuals = np.linalg.inv(residuals.root)
         self._to_vectors = np.linalg.inv(vectors.root)
 
     def point(self, population: Population, theta: np.ndarray, score: np.ndarray) -> Point:
@@ -90,7 +84,7 @@ class Joint:
         # Each list has the population's part, and the people's, as (people, chains, parameters).
         position = [start.vector.copy(), start.z.swapaxes(0, 1).copy()]
         momentum = [rng.standard_normal(part.shape) for part in position]
-        scales = self._to_vectors, self._to_residuals
+        scales = self._to_vectors, np.eye(start.z.shape[-1])
         before = self.log_density(start) - _kinetic(*momentum)
         for leap in range(leaps + 1):
             kick = step[:, None] * (1 if 0 < leap < leaps else 0.5)

@@ -19,10 +19,8 @@ LAG = 4  # draws. Slow drifts show better over several than from one to the next
 
 def first_tuning(quadratic: Quadratic, numbers: int) -> Tuning:
     """Before there are draws, the approximations are taken as they are."""
-    count, size = quadratic.slope.shape
-    people = Gaussian(np.tile(np.eye(size), (count, 1, 1)), np.zeros((count, size)))
     population = Gaussian(np.eye(numbers), np.zeros(numbers))
-    return Tuning(quadratic, people, population, 0, None, FIRST_LENGTH)
+    return Tuning(quadratic, population, 0, None, FIRST_LENGTH)
 
 
 def retune(
@@ -38,17 +36,14 @@ def retune(
         some = slice(first, first + PEOPLE_AT_ONCE)
         before = Quadratic(*(part[some] for part in old.quadratic))
         population = Population(prior.design[some], *group)
-        quadratic = _refitted(before, theta[:, some], score[:, some], population, box[:, some])
-        z = quadratic.posteriors(population).standardise(theta[:, some])
-        pieces.append((*quadratic, *_gaussian_of(z.swapaxes(0, 1))))
-    curvature, at_zero, root, offset = map(np.concatenate, zip(*pieces, strict=True))
+        pieces.append(_refitted(before, theta[:, some], score[:, some], population, box[:, some]))
+    curvature, at_zero = map(np.concatenate, zip(*pieces, strict=True))
 
     vectors = prior.to_vector(Population(prior.design, *draws[2:]))
     taus = _tau(_autocorrelation(vectors, LAG, thin))
     tau = max(taus.max(), _tau(_autocorrelation(draws.theta, 1, thin)).max())
     tuning = Tuning(
         Quadratic(curvature, at_zero),
-        Gaussian(root, offset),
         _gaussian_of(vectors.reshape(len(theta), -1)),
         _jump_rate(curvature, population.covariance),
         old.force,
@@ -78,7 +73,8 @@ def _refitted(
     rows, columns = np.tril_indices(size)
     terms = np.concatenate([z, z[..., rows] * z[..., columns]], axis=-1)
     terms -= terms.mean(axis=1, keepdims=True)
-    ridge = np.eye(terms.shape[-1]) * size
+    # Draws that are far closer together than the old guess must still be able to correct it.
+    ridge = np.eye(terms.shape[-1]) * size * terms.var(axis=1, keepdims=True).clip(1e-20, 1)
     change = np.linalg.solve(terms.mT @ terms + ridge, terms.mT @ missed[..., None])[..., 0]
     slope += change[:, :size]
     curvature[:, rows, columns] -= change[:, size:]
