@@ -49,9 +49,9 @@ from .io.loading import load as load
 from .io.reading import read_trials as read_trials
 from .io.tables import write_conditions as write_conditions
 from .models import get_model as get_model
-from .models.shared.normal import normal_cdf as normal_cdf
 from .models.timed.race import Accumulator as Accumulator
 from .models.timed.race import Race as Race
+from .models.timed.race import normal_cdf as normal_cdf
 from .tables.columns import Column as Column
 from .tables.columns import Rule as Rule
 from .tables.questions import Question as Question

@@ -14,11 +14,8 @@ from .cells import as_text
 
 def numbered(cells: Any, sort: bool = False) -> tuple[np.ndarray, Any]:
     """`pd.factorize` for any column: each cell's number, or −1 if it is empty, and the values."""
-    # A plain array is several times quicker to number than pandas' own kinds.
-    is_plain = isinstance(cells.dtype, pd.StringDtype) or cells.dtype in (np.float64, np.int64)
-    values = np.asarray(cells.values) if is_plain and isinstance(cells, pd.Series) else cells
     try:
-        return pd.factorize(values, sort=sort)
+        return pd.factorize(cells, sort=sort)
     except TypeError:  # lists in cells, which are judged as they would be in a file
         return pd.factorize(cells.map(str), sort=sort)
 
@@ -60,8 +57,7 @@ def row_hashes(table: pd.DataFrame, headers: Iterable[Hashable]) -> np.ndarray:
 
 def previous(group: np.ndarray) -> np.ndarray:
     """The row before each one in its group, or −1 for the first."""
-    # NumPy sorts small whole numbers in linear time.
-    order = (group + 1).astype(np.min_scalar_type(group.max(initial=0) + 1)).argsort(kind="stable")
+    order = group.argsort(kind="stable")
     before = np.full(len(group), -1)
     before[order[1:]] = np.where(np.diff(group[order]) == 0, order[:-1], -1)
     return before

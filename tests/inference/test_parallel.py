@@ -16,8 +16,8 @@ import helpers as h
 from helpers.inference.core import parallel
 from helpers.models import discounting
 
-# A high cost cuts even this small study into several pieces of work.
-model = replace(discounting.hyperbolic, cost=100)
+# This cost cuts even a small study into three pieces of work, and is too low to have it compiled.
+model = replace(discounting.hyperbolic, cost=26)
 trials = h.simulate(model, discounting.design(), h.draw_people(model, 100, seed=1), seed=2)
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import helpers as h
 from helpers.inference.core.responses.categorical import TALLY
-from helpers.io.audiovisual_estimates import estimate, load_estimates
+from helpers.io.audiovisual_estimates import load_estimates
 from helpers.models import audiovisual as av
 
 # The best objective for testers 0 to 15, from an independent implementation.
@@ -117,9 +117,9 @@ def test_the_public_data_follow_the_design(dataset):
 
 def test_the_stored_estimates_are_current(dataset):
     real = dataset("lindborg2021")
-    fresh = estimate(real)
     for name, stored in load_estimates().items():
-        model, own = h.get_model(name), fresh[fresh["model"] == name]
+        model = h.get_model(name)
+        own = h.fit(model, real).table
         np.testing.assert_allclose(objective(stored), objective(own), atol=1e-3)
         # Predictions, since a σ that the data say little about may differ between machines.
         ours, theirs = (h.predict(model, real, table) for table in (stored, own))

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,12 +41,9 @@ def locked(array: np.ndarray) -> np.ndarray:
     return view
 
 
-_signature = lru_cache(maxsize=256)(inspect.signature)
-
-
 def asked_for(function: Callable[..., Any], known: list[str]) -> list[str]:
     """A function's arguments. One with a default counts only if it is `known`."""
-    arguments = _signature(function).parameters
+    arguments = inspect.signature(function).parameters
     names = [
         name
         for name, argument in arguments.items()

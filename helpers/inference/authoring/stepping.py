@@ -51,7 +51,6 @@ class Stepper:
         """
         shape, length = full_shape(given)[:-1], given[RESTART].shape[-1]
         restart = np.moveaxis(given[RESTART], -1, 0)
-        any_restart = restart.reshape(length, -1).any(axis=1).ravel().tolist()
         now, changing = _by_trial(given, shape, given if act else self.needs)
 
         first = self.fresh(now, shape)
@@ -60,7 +59,7 @@ class Stepper:
         for trial in range(length):
             for name, array in changing.items():
                 now[name] = array[trial]
-            if any_restart[trial]:
+            if restart[trial].any():
                 for name, value in self.fresh(now, shape).items():
                     np.copyto(states[name][trial], value, where=restart[trial])
             missed = act(now, trial) if act else None

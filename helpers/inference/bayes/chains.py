@@ -30,8 +30,8 @@ from .proposals import OVER_RELAXED, Gaussian, Quadratic, log_t, pcn_step
 ACCEPTANCE = 0.35
 PATH_ACCEPTANCE = 0.8  # as in Stan. At 0.65, chains stuck where the posterior is most curved.
 MOST_LEAPS = 128
-# A path asks a costly model once, however many its leaps. So they are kept short, which gets nearly
-# every path accepted, and people's own steps, which ask it again, come in only a share of the rounds.
+# A path asks a costly model once, however many its leaps. So they are kept short, and nearly every
+# path is accepted. People's own steps ask it again, so they come in only a share of the rounds.
 SHORT_STEP, SELDOM = 0.25, 0.1
 JITTER = 0.8  # the SD of an angle's log, from one step to the next
 

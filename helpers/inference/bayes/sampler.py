@@ -30,7 +30,7 @@ BETWEEN_UPDATES = 20  # rounds from one update of the progress bar to the next
 # Scoring this many trials of a one-line model makes the fixed cost of a call small beside it.
 FULL_CALL = 150_000
 # An autocorrelation time (τ) is the rounds that one independent draw takes. Past this, Hamiltonian
-# paths repay their cost, if the likelihood is compiled. For the DDM, LBA and jpm they never did.
+# paths repay their cost, if the likelihood is compiled.
 SLOW = 6
 APART = 300  # a τ that means separate peaks. Paths do not cross those, and would only add time.
 ENOUGH_TO_TUNE = 40  # effective draws in a stage, and one more for each of the population's numbers

@@ -162,13 +162,12 @@ class _Writer(ir.IRBuilder):
                 self.store(_each(0.0), state)
             with self.counting(trials) as trial:
                 row = self.gep(table, [self.mul(trial, WHOLE(width))])
-                stored: dict[str, Any] = {
-                    "carried": states,
-                    "column": self.columns(row, starts, width),
-                }
+                cells = [self.gep(row, [start]) for start in starts]
                 for place, (kind, *parts) in needed:
-                    if kind in stored:
-                        values[place] = self.load(stored[kind][parts[0]])
+                    if kind == "carried":
+                        values[place] = self.load(states[parts[0]])
+                    elif kind == "column":
+                        values[place] = self.column(cells, *parts)
                     elif kind == "constant":
                         values[place] = _each(float(parts[0]))
                     elif kind != "steady":
@@ -192,24 +191,12 @@ class _Writer(ir.IRBuilder):
         self.cbranch(self.icmp_signed("<", later, count), body, after)
         self.position_at_end(after)
 
-    def columns(self, row: Any, starts: list[Any], width: int) -> list[Any]:
-        """Where to find this trial's columns. Lanes that share a person need only one look."""
-        with self.goto_entry_block():
-            columns = [self.alloca(VECTOR) for _ in range(width)]
-        shared = ir.IntType(1)(1)
-        for start in starts[1:]:
-            shared = self.and_(shared, self.icmp_signed("==", start, starts[0]))
-        with self.if_else(shared) as branches:
-            for branch, own in zip(branches, ([starts[0]] * LANES, starts), strict=True):
-                with branch:
-                    cells = [self.gep(row, [start]) for start in own]
-                    for k, column in enumerate(columns):
-                        vector = _each(0.0)
-                        for lane, cell in enumerate(cells):
-                            number = self.load(self.gep(cell, [WHOLE(k)]))
-                            vector = self.insert_element(vector, number, WHOLE(lane))
-                        self.store(vector, column)
-        return columns
+    def column(self, cells: list[Any], k: int) -> Any:
+        """One column of this trial, from each lane's row of the table."""
+        vector = _each(0.0)
+        for lane, cell in enumerate(cells):
+            vector = self.insert_element(vector, self.load(self.gep(cell, [WHOLE(k)])), WHOLE(lane))
+        return vector
 
     def operation(self, kind: Any, a: Any, *rest: Any) -> Any:
         if kind in ARITHMETIC:  # "contract" lets a product and a sum be one instruction

@@ -1,13 +1,13 @@
 """Run pieces of work here, on every core or on a cluster, with the same results."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import joblib
 from tqdm import tqdm
 
 T = TypeVar("T")
@@ -29,7 +29,8 @@ def run(
     `most` limits how many cores that is, where their memory would add up.
     Inside `joblib.parallel_config`, all of it goes to that `backend`, and `n_jobs` sets `workers`.
     """
-    backend, n_jobs = _users_settings()
+    backend, n_jobs = joblib.parallel.get_active_backend()
+    backend = None if type(backend).__name__ == "LokyBackend" else backend  # which is the default
     workers = workers or n_jobs
     results: list[T] = []
     with progress_bar(label, "part", progress, len(pieces)) as bar:
@@ -54,15 +55,6 @@ def progress_bar(label: str, unit: str, wanted: bool, total: int | None = None) 
     return tqdm(total=total, desc=label, unit=unit, delay=3, leave=False, disable=hidden)
 
 
-def _users_settings() -> tuple[Any, int | None]:
-    """The backend and `n_jobs` of `joblib.parallel_config`. Each is None if left as it was."""
-    # Nobody can have set them without importing joblib, which short fits need not wait for.
-    if "joblib" not in sys.modules:
-        return None, None
-    backend, n_jobs = sys.modules["joblib"].parallel.get_active_backend()
-    return None if type(backend).__name__ == "LokyBackend" else backend, n_jobs
-
-
 def _send(
     function: Callable[[Any], T],
     pieces: Sequence[Any],
@@ -70,8 +62,6 @@ def _send(
     workers: int | None,
     most: int | None,
 ) -> Iterable[T]:
-    import joblib
-
     if type(backend).__name__ == "DaskDistributedBackend":
         # joblib counts a cluster's workers once, and stays at home if it finds one. Dask's own
         # queue uses every worker that there is, including those that start later.

@@ -60,8 +60,7 @@ class Study:
             log.warning(note)
         keys = ["participant", *as_list(by)]
         keys = list(dict.fromkeys(self.header(key) for key in keys))
-        known = None if keys[1:] else self.validator.person
-        self.row_owner, self.people = number_people(self.trials, keys, known)
+        self.row_owner, self.people = number_people(self.trials, keys)
         self.learner = self._learners(keys[1:]) if UNSCORED in model.columns else self.row_owner
 
         self.response = model.response.settled(self.trials)
@@ -205,11 +204,8 @@ def header_for(trials: pd.DataFrame, name: str) -> Any:
     return header
 
 
-def number_people(
-    trials: pd.DataFrame, keys: list[str], owner: np.ndarray | None = None
-) -> tuple[np.ndarray, pd.DataFrame]:
+def number_people(trials: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, pd.DataFrame]:
     """Each row's owner, numbered in order of appearance, and one row of `keys` for each."""
-    if owner is None:
-        owner = trials.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    owner = trials.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(owner), prepend=-1))
     return owner, pd.DataFrame({key: trials[key].array[firsts] for key in keys}, copy=False)

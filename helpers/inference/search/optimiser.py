@@ -24,7 +24,6 @@ from helpers.inference.core.responses import Terms
 MAX_STEPS = 400  # over twice the longest search in the simulations below
 # In log-likelihood. A gain of 1e-7 is a move of 0.0005 standard errors.
 TOLERANCE = 1e-7  # a search ends when its next step's predicted gain is under this
-LAST_STEP = 1e-6  # on a sharp peak, a step that should leave less than this is taken unchecked
 # These five set only the speed. For 1,080 simulated people with few trials, over six models,
 # halving or doubling any of them moved no NLL by 0.01, and the work by a quarter at most.
 NEAR_THE_END = 0.3  # once steps gain less than this, they are short enough to measure curvature
@@ -69,10 +68,6 @@ def minimise(
         step, expected_gain = searches.plan(live)
         if (ended := expected_gain <= tolerance).any():
             ended[ended] = ~searches.overdamped(live[ended])
-        # Near a peak, gains shrink by a steady ratio, which predicts the one after this.
-        left_after = expected_gain * (expected_gain / searches.last_gain[live])
-        if (close := ~ended & (left_after < LAST_STEP)).any():
-            ended[close] = searches.finish(live[close], expected_gain[close])
         converged[live[ended]] = True
         if prune:
             ended |= searches.cannot_win(live, expected_gain)
@@ -114,7 +109,7 @@ class _Searches:
         self.value, gradient, self.information = derivatives(self.x, rows)
         self.gradient, self.curvature = gradient * scale, self.information * self.area
         self.damping, self.identity = np.ones(len(x)), np.eye(len(scale))
-        self.last_gain, self.gaining = np.full(len(x), TOLERANCE), np.zeros(len(x), dtype=bool)
+        self.gaining = np.zeros(len(x), dtype=bool)
 
     def plan(self, live: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The next step, and the gain that the quadratic predicts for it."""
@@ -134,13 +129,6 @@ class _Searches:
         heavy = self.gaining[live] & (self.damping[live] > HEAVY)
         heavy[heavy] = ~curves_more(self.curvature[live[heavy]], SHARP)
         return heavy
-
-    def finish(self, live: np.ndarray, expected_gain: np.ndarray) -> np.ndarray:
-        """Take the last step unchecked where the peak is sharp in every direction. Marks those."""
-        sharp = curves_more(self.curvature[live], np.maximum(self.damping[live], SHARP))
-        self.x[live[sharp]] = self.target[live[sharp]]
-        self.value[live[sharp]] -= expected_gain[sharp]
-        return sharp
 
     def cannot_win(self, live: np.ndarray, expected_gain: np.ndarray) -> np.ndarray:
         """Which searches are bound for the same peak as their person's best, or a far worse one."""
@@ -181,7 +169,7 @@ class _Searches:
             curvature[near] = _corrected(curvature[near], learnt, step[better][near], change)
         self.x[moved], self.value[moved] = self.target[moved], value[better]
         self.gradient[moved], self.information[moved] = gradient, information[better]
-        self.curvature[moved], self.last_gain[moved] = curvature, gain[better].clip(max=0.01)
+        self.curvature[moved] = curvature
 
 
 def _newton_step(

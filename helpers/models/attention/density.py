@@ -18,9 +18,7 @@ from .fixations import INSTANT
 DEGREES = (9, 13, 19, 27, 39, 55, 79, 119)
 # How closely two degrees must agree, in log density. The higher one is kept, and is closer still.
 EXACT, IN_A_SEARCH = 1e-6, 1e-4
-# The next two save time on trials that would end in `quadrature` anyway, and change no result.
 TRIES = 5  # if this many degrees do not settle a trial, rounding error is to blame
-STEEPEST = 70.0  # past this change of drift, degrees seldom agree
 BLOCK = 100_000  # numbers worked on at a time, so that they stay in the processor's cache
 
 
@@ -163,7 +161,5 @@ def _first_degree(
         3.8 / np.add.reduceat(duration, first) ** 0.5,
         9 + steepest,
     )
-    rung = np.searchsorted(
-        DEGREES[:-2], np.max(needs, axis=0) * (0.9 if agreement == EXACT else 0.7)
-    )
-    return np.where(steepest > STEEPEST, len(DEGREES), rung)
+    share = 0.9 if agreement == EXACT else 0.7
+    return np.searchsorted(DEGREES[:-2], share * np.max(needs, axis=0))

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from helpers.errors import InputError
 from helpers.inference.core.arguments import check_count, check_number
 from helpers.inference.core.simulation import Seed
+from helpers.inference.population import importance
 from helpers.tables.validation import MAX_ROWS
-
-# Consecutive Fibonacci numbers, which spread points very evenly over a square.
-LATTICE_POINTS, LATTICE_STRIDE = 196_418, 121_393
 
 
 @dataclass(frozen=True)
@@ -76,10 +74,9 @@ class CausalInference:
         if not (np.diff(boundaries) >= 0).all():
             raise InputError("The boundaries must be in rising order.")
         # There is no closed form, so integrate over both senses' noise, by quasi-Monte Carlo.
-        lattice = np.outer([1, LATTICE_STRIDE], np.arange(LATTICE_POINTS)) % LATTICE_POINTS
-        heard = self._perceive(audio, visual, ndtri((lattice + 0.5) / LATTICE_POINTS))["heard"]
+        heard = self._perceive(audio, visual, importance.draws(2**18, 2)[0].T)["heard"]
         category = np.searchsorted(boundaries, heard)
-        return np.bincount(category, minlength=len(boundaries) + 1) / LATTICE_POINTS
+        return np.bincount(category, minlength=len(boundaries) + 1) / len(heard)
 
     def _variances(self) -> tuple[float, float, float]:
         return self.sigma_audio**2, self.sigma_visual**2, self.sigma_prior**2

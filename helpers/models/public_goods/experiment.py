@@ -17,6 +17,7 @@ from helpers.inference.core import parallel
 from helpers.inference.core.arguments import check_count
 from helpers.inference.core.simulation import Seed
 from helpers.inference.two_samples import holm
+from helpers.storage.files import write_all
 
 from .game import GROUP, Composition, GameSet
 from .view import FACTORS, TREATMENTS, Agent, check_factor
@@ -96,11 +97,11 @@ class Sweep:
             tables.append(table.assign(d=d, t=t, df=test.df, p=test.pvalue))
         return _with_holm(pd.concat(reversed(tables)).sort_index(kind="stable"))
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write `conditions.csv`, `rounds.csv` and `games.csv`."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name in ("conditions", "rounds", "games"):
-            getattr(self, name).to_csv(Path(folder, f"{name}.csv"), index=False)
+        tables = {"conditions": self.conditions, "rounds": self.rounds, "games": self.games}
+        files = {f"{name}.csv": table.to_csv(index=False) for name, table in tables.items()}
+        write_all(Path(folder), files, overwrite)
 
     def _samples(self, outcome: str, where: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The settings, and each treatment's outcomes with a row a game and a column a setting."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from helpers.errors import InputError
 from helpers.inference.core.calling import PERSON, Arrays, Named, call
@@ -30,6 +31,11 @@ STIMULUS = Column(
     "label",
 )
 FEW = 10  # trials an option: with fewer, a label may be absent by chance
+
+
+def normal_cdf(z: Any) -> Any:
+    """Φ(z), which is `scipy.special.ndtr`. In a long job, a model that uses either is compiled."""
+    return ndtr(z)
 
 
 class Accumulator(NamedTuple):
