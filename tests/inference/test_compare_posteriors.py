@@ -128,7 +128,11 @@ def test_a_typical_draw_of_the_group_matches_plain_simulation(errors):
     assert np.median(errors.mean(axis=1)) < 0.05 and np.median(errors.max(axis=1)) < 0.3
 
 
-@pytest.mark.xfail(reason="A person's pool of points does not cover a far wider group than usual.")
+def test_a_plateau_is_not_taken_for_a_slope_that_never_ends(errors):
+    assert errors.max() < 1
+
+
+@pytest.mark.xfail(reason="A person's pool of points is sparse in a far wider group than usual.")
 def test_every_draw_of_the_group_matches_plain_simulation(errors):
     assert errors.mean() < 0.05 and errors.max() < 0.3
 

@@ -22,6 +22,7 @@ from .likelihood import Likelihood
 
 POINTS = 1024  # in a pool, doubled for every three parameters after the first three
 PARTS = 8  # of the pool and of the draws, whose disagreement gives the Monte Carlo error
+FURTHEST = 2.0  # posterior SDs from the centre to a quadratic's peak, along any of its axes
 AT_A_TIME = 64  # points for the model, or draws of the group, so that arrays stay in the cache
 
 
@@ -126,11 +127,16 @@ def _coefficients(level: np.ndarray, slope: np.ndarray, curvature: np.ndarray) -
 
 
 def _quadratic(z: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The level, slope and curvature that fit best, where no direction may curve upwards."""
+    """The level, slope and curvature that fit best, with a peak among the points.
+
+    One that went on rising beyond them would promise a wide group far more than is there.
+    """
     z, scores, size = z[np.isfinite(scores)], scores[np.isfinite(scores)], z.shape[-1]
     weights = np.linalg.lstsq(_powers(z), scores)[0]
     upper = np.zeros((size, size))
     upper[np.triu_indices(size)] = weights[1 + size :]
     sizes, directions = np.linalg.eigh(-upper - upper.T)
-    curvature = directions * sizes.clip(0) @ directions.T
-    return np.asarray(weights[0]), weights[1 : 1 + size], curvature
+    least = np.abs(weights[1 : 1 + size] @ directions) / FURTHEST
+    curvature = directions * sizes.clip(least) @ directions.T
+    line = np.linalg.lstsq(_powers(z)[:, : 1 + size], scores + np.vecdot(z @ curvature, z) / 2)[0]
+    return np.asarray(line[0]), line[1:], curvature
