@@ -217,8 +217,6 @@ def _splits(path: Path, lines: list[str], wanted: Sequence[str]) -> dict[str, li
         in_columns = matches > 1 and len(widths) > 1 and np.mean(abs(widths - widths[0]) <= 1) > 0.8
         if len(widths) and (in_columns or not matches or (mark != " " and has_table_suffix(path))):
             splits[mark] = rows
-            if matches > 2:
-                break
     return splits
 
 

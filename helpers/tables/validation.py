@@ -34,8 +34,7 @@ def check_size(rows: int, columns: int = 0) -> None:
 
 def answered(trials: pd.DataFrame, responses: Sequence[str]) -> np.ndarray:
     """The rows in which every response is filled in."""
-    filled = [pd.notna(trials[name].values) for name in responses]  # far quicker than as Series
-    return np.all(filled, axis=0) if filled else np.ones(len(trials), dtype=bool)
+    return trials[list(responses)].notna().all(axis=1).to_numpy(copy=True)
 
 
 def with_index_columns(table: pd.DataFrame) -> pd.DataFrame:

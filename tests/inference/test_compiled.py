@@ -89,7 +89,7 @@ def both_ways(model, trials=None):
 
 @pytest.fixture
 def always_compiled(monkeypatch):
-    monkeypatch.setattr("helpers.inference.search.problem.WORTH_COMPILING_STEPS", -1)
+    monkeypatch.setattr("helpers.inference.search.problem.WORTH_STEPPING", -1)
 
 
 @pytest.mark.parametrize(

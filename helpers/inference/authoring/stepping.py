@@ -51,7 +51,8 @@ class Stepper:
         """
         shape, length = full_shape(given)[:-1], given[RESTART].shape[-1]
         restart = np.moveaxis(given[RESTART], -1, 0)
-        now, changing = _by_trial(given, shape, given if act else self.needs)
+        changing = {n: _by_trial(n, given[n], length) for n in (given if act else self.needs)}
+        now = {name: array[0] for name, array in changing.items()}
 
         first = self.fresh(now, shape)
         states = {name: np.empty((length + 1, *value.shape)) for name, value in first.items()}
@@ -113,21 +114,12 @@ def full_shape(given: Arrays) -> tuple[int, ...]:
     return np.broadcast_shapes(*{array.shape[-depth:] for array in given.values()})
 
 
-def _by_trial(
-    given: Arrays, shape: tuple[int, ...], names: Iterable[str]
-) -> tuple[dict[str, Any], Arrays]:
-    """What the rules see on the first trial, and what changes, with trials on its first axis."""
-    now, changing = {}, {}
-    for name in names:
-        array = given[name]
-        if array.ndim == 0:
-            now[name] = as_input(name, array)
-        elif array.shape[-1] == 1 and not INDICATOR.fullmatch(name):  # full size is quicker
-            now[name] = locked(np.full(array.shape[: -len(shape) - 1] + shape, array[..., 0]))
-        else:
-            changing[name] = as_input(name, np.ascontiguousarray(np.moveaxis(array, -1, 0)))
-            now[name] = changing[name][0]
-    return now, changing
+def _by_trial(name: str, array: np.ndarray, length: int) -> Any:
+    """What the rules see of an array, with one entry a trial."""
+    if array.ndim == 0:
+        return [array.item()] * length
+    array = np.ascontiguousarray(np.moveaxis(array, -1, 0))
+    return as_input(name, np.broadcast_to(array, (length, *array.shape[1:])))
 
 
 def as_input(name: str, array: np.ndarray) -> Any:

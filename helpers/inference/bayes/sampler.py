@@ -11,14 +11,15 @@ import numpy as np
 from helpers.inference.core import parallel
 from helpers.inference.population.gaussian import Population
 
-from .chains import Chains, Draws, Kernel
+from .chains import Chains, Draws, Kernel, Tuning
 from .diagnostics import Diagnostics, diagnose
 from .force import Force
 from .hyperprior import Hyperprior
 from .likelihood import Likelihood
+from .proposals import Gaussian
 from .starts import starting_points
 from .surrogate import Surrogate
-from .tuning import first_tuning, retune
+from .tuning import FIRST_LENGTH, retune
 
 STAGES = (8, 14, 30, 60, 120, 240)  # rounds of warm-up, of which three always run
 FIRST_CHECK = 120  # draws a chain
@@ -26,13 +27,12 @@ MOST_KEPT = 640  # draws a chain. Past that, every other one is dropped, which b
 MOST_TO_TUNE = 120  # draws a chain, which bounds the memory of the warm-up
 FIRST_STEP = 0.3  # of a leapfrog, in posterior SDs, until the warm-up has found a better
 BETWEEN_UPDATES = 20  # rounds from one update of the progress bar to the next
-# The next four were chosen by trial, on the cases in benchmarks/. They affect only the speed.
+# The next three were chosen by trial, on the cases in benchmarks/. They affect only the speed.
 # Scoring this many trials of a one-line model makes the fixed cost of a call small beside it.
 FULL_CALL = 150_000
 # An autocorrelation time (τ) is the rounds that one independent draw takes. Past this, Hamiltonian
 # paths repay their cost, if the likelihood is compiled.
 SLOW = 6
-APART = 300  # a τ that means separate peaks. Paths do not cross those, and would only add time.
 ENOUGH_TO_TUNE = 40  # effective draws in a stage, and one more for each of the population's numbers
 
 
@@ -66,7 +66,8 @@ class Sampler:
         chains = chains or next((n for n in (32, 16) if n * load <= FULL_CALL), 8)
         rng = np.random.default_rng(seed)
         theta, score, start, quadratic = starting_points(likelihood, prior, alone, chains, rng)
-        self.tuning = first_tuning(quadratic, prior.numbers)
+        standard = Gaussian(np.eye(prior.numbers), np.zeros(prior.numbers))
+        self.tuning = Tuning(quadratic, standard, 0, None, FIRST_LENGTH)
         angles = np.ones_like(score), np.ones(chains)
         everyone = Chains(theta, score, *angles, np.full(chains, FIRST_STEP), start, rng)
         # Batches depend on the data alone, so the number of workers cannot change a draw.
@@ -125,8 +126,6 @@ class Sampler:
             moved = len(draws.score) * rounds / tau > ENOUGH_TO_TUNE + self.prior.numbers
             if (moved and not untried and (stage > 2 or tau < SLOW)) or done > limit / 4:
                 break
-        if tau > APART and stage > 3:
-            self.tuning = self.tuning._replace(force=None)
         # After a hard warm-up, the angles and steps may not yet suit the last tuning.
         if stage > 2 or self.tuning.force:
             self._advance(BETWEEN_UPDATES, 1, True)

@@ -17,12 +17,6 @@ FIRST_LENGTH, BRISK = 2.5, 5
 LAG = 4  # draws. Slow drifts show better over several than from one to the next.
 
 
-def first_tuning(quadratic: Quadratic, numbers: int) -> Tuning:
-    """Before there are draws, the approximations are taken as they are."""
-    population = Gaussian(np.eye(numbers), np.zeros(numbers))
-    return Tuning(quadratic, population, 0, None, FIRST_LENGTH)
-
-
 def retune(
     old: Tuning, draws: Draws, thin: int, prior: Hyperprior, box: np.ndarray
 ) -> tuple[Tuning, float]:

@@ -63,7 +63,6 @@ def minimise(
     searches.damping *= TOLERANCE / tolerance
     converged = np.zeros(len(x), dtype=bool)
     live = np.flatnonzero(np.isfinite(searches.value))
-    prune = prune and len(np.unique(rows)) < len(rows)
     for _ in range(MAX_STEPS):
         step, expected_gain = searches.plan(live)
         if (ended := expected_gain <= tolerance).any():
@@ -133,8 +132,6 @@ class _Searches:
     def cannot_win(self, live: np.ndarray, expected_gain: np.ndarray) -> np.ndarray:
         """Which searches are bound for the same peak as their person's best, or a far worse one."""
         leader = best_of_each(self.value, self.rows)[self.rows[live]]
-        if not (trailing := leader != live).any():
-            return trailing
         gap = self.target[live] - self.target[leader]
         standard_errors = np.vecdot(gap, np.matvec(self.information[leader], gap))  # squared
         # Two searches have merged if they aim within a standard error of each other. On a plateau
@@ -144,7 +141,7 @@ class _Searches:
         # A prediction means little unless recent ones came true, which lowers the damping.
         behind = self.value[live] - 10 * expected_gain - self.value[leader]
         lost = (behind > HOPELESS) & (self.damping[live] < 1)
-        return (merged | lost) & trailing
+        return (merged | lost) & (leader != live)
 
     def attempt(self, live: np.ndarray, step: np.ndarray) -> None:
         """Try the planned steps, and keep those that gain."""

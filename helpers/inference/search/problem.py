@@ -21,9 +21,9 @@ from helpers.inference.core.values import (
 
 from .objective import Objective, Prior
 
-# Compiling takes about a quarter of a second. It was found to pay for itself in one fit once
+# Compiling takes a tenth of a second or two. It was found to pay for itself in one fit once
 # trials × parameters × the model's cost passes this; or far sooner, if it steps through trials.
-WORTH_COMPILING, WORTH_COMPILING_STEPS = 500_000, 10_000
+WORTH_COMPILING, WORTH_STEPPING = 500_000, 8_000
 
 
 class Problem:
@@ -79,8 +79,8 @@ class Problem:
         for value in self.fixed.values():
             self.has_values &= ~np.isnan(value)
         self.usable = self.has_values & (study.n_trials > 0)
-        worth = WORTH_COMPILING_STEPS if self.model.sequential else WORTH_COMPILING
-        self.long_job = len(study.row) * len(self.free) * self.model.cost > worth
+        worth = WORTH_STEPPING if self.model.sequential else WORTH_COMPILING / self.model.cost
+        self.long_job = len(study.row) * len(self.free) > worth
 
     def values_at(self, x: np.ndarray) -> Values:
         """Every parameter, as one number or one a person, from points on the working scale."""

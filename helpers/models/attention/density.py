@@ -78,9 +78,8 @@ def log_density(
         trial = (trial + len(pieces) * np.arange(len(drift))[:, None]).ravel()
         arrays = drift, duration, kept, begin, floor
         drift, duration, kept, begin, floor = (array.reshape(1, -1) for array in arrays)
-    if not kept.all():
-        used = kept.all(axis=0)
-        trial, drift, duration = trial[used], drift[:, used], duration[:, used]
+    used = kept.all(axis=0)
+    trial, drift, duration = trial[used], drift[:, used], duration[:, used]
     count = np.bincount(trial, minlength=begin.shape[1])
     # Only searches and samplers pass an axis of sets, and they can bear slightly larger errors.
     agreement = IN_A_SEARCH if len(shape) > scored.ndim else EXACT

@@ -118,8 +118,7 @@ def _closed_form(u: Any, gap: Any, v: Any, w: Any, sd: Any, c: Any) -> tuple[Any
     travelled, spread = w - c * u, 1 + sd**2 * u
     exponent = travelled * (travelled * (sd**2 / 2 / spread) + v / spread)
     exponent = exponent + (c * gap / 4 - v**2 / 2 * u / spread) - decay
-    if np.any(c):
-        exponent -= c * (w - 0.5) ** 2
+    exponent -= c * (w - 0.5) ** 2
     shortened = early * gap
     return factor / (shortened * np.sqrt(2 * np.pi * spread * shortened)), exponent
 

@@ -72,8 +72,7 @@ class Binary(Response):
         unexplained = ~beats(model - biased_coin, n_free - 1)
         guessing = unexplained & ~beats(model - n * np.log(0.5), n_free)
         # A model beats a fair coin on reversed choices too, if they lean to one side.
-        if (unexplained & ~guessing).any():
-            guessing |= unexplained & _runs_against(typical(), data)
+        guessing |= unexplained & _runs_against(typical(), data)
         one_option = (ones == 0) | (ones == n)
         all_predicted = (prediction * data[SIGN] > 0).sum(-1) == n
         return {
