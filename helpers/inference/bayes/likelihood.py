@@ -27,7 +27,7 @@ class Likelihood:
     asked about a value that a fit would not try.
 
     Attributes:
-        low, high: Those bounds in natural units, as (people, parameters).
+        low, high: Those in natural units, as (people, parameters); `edges`, on the link scale.
         basis: A point of the sampler, times this, is a person's parameters on the link scale.
         box: The bounds of such a point, as (2, people, parameters). A recoded parameter has none.
         typical: The typical range on the link scale, for the median person, as (2, parameters).
@@ -50,8 +50,8 @@ class Likelihood:
         # Where a person's trials say nothing about a parameter, they may be wherever others are.
         self.low = np.where(low < high, low, low.min(axis=0))
         self.high = np.where(low < high, high, high.max(axis=0))
-        self._edges = self.to_link(np.array([self.low, self.high]))
-        self.box = self._edges.copy()
+        self.edges = self.to_link(np.array([self.low, self.high]))
+        self.box = self.edges.copy()
         mixes = basis != np.eye(len(basis))
         recoded = mixes.any(axis=0) | mixes.any(axis=1)
         self.box[..., recoded] = np.reshape([-np.inf, np.inf], (2, 1, 1))
@@ -138,7 +138,7 @@ class Likelihood:
         if self.units.names:
             shifts = self.shift(link + STEP * np.vstack([0 * moves[0], moves])[:, None], who)
             link, moves = link + shifts[0], moves + (shifts[1:] - shifts[0]).swapaxes(0, 1) / STEP
-        natural, (low, high) = self.to_natural(link, who), self._edges[:, who]
+        natural, (low, high) = self.to_natural(link, who), self.edges[:, who]
         each = zip(self.free, natural.T, strict=True)
         slopes = np.stack([p.link_scale.slope(x) / p.scale.slope(x) for p, x in each], axis=-1)
         slopes *= (link >= low) & (link <= high)

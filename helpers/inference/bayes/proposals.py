@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from helpers.inference.compiler.matrices import cholesky
 from helpers.inference.population.gaussian import Population
 
 DF = 4  # of a Student t. Heavy tails keep a chain from sticking where a Gaussian was too narrow.
@@ -24,16 +25,8 @@ class Gaussian(NamedTuple):
     @classmethod
     def of(cls, precision: np.ndarray, weighted_mean: np.ndarray) -> "Gaussian":
         """From its canonical form, in which `weighted_mean` is precision · mean."""
-        # Cholesky's method by columns, on all the matrices at once: NumPy's takes them one by one,
-        # and is slower on small ones. An extra row at the bottom becomes the offset on the way.
-        *many, size = weighted_mean.shape
-        rows = np.empty_like(weighted_mean, shape=(size + 1, size, *many), order="C")
-        rows[:size], rows[size] = _in_front(precision, 2), _in_front(weighted_mean, 1)
-        for j in range(size):
-            rows[j:, j] -= np.einsum("ik...,k...->i...", rows[j:, :j], rows[j, :j])
-            rows[j:, j] /= np.sqrt(rows[j, j])
-            rows[:j, j] = 0
-        return cls(_in_front(rows[:size], len(many)), _in_front(rows[size], len(many)))
+        rows = cholesky(np.concatenate([precision, weighted_mean[..., None, :]], axis=-2))
+        return cls(rows[..., :-1, :], rows[..., -1, :])
 
     def standardise(self, x: np.ndarray) -> np.ndarray:
         return np.einsum("...p,...pq->...q", x, self.root) - self.offset

@@ -178,8 +178,7 @@ class Posterior(Summarised):
 
     def _piled_up(self) -> list[str]:
         """A sentence for each parameter that is often at a bound."""
-        likelihood = self.priors.likelihood
-        low, high = likelihood.to_link(np.array([likelihood.low, likelihood.high]))
+        low, high = self.priors.likelihood.edges
         shares = ((self._theta <= low) | (self._theta >= high)).mean(axis=(0, 1, 2))
         return [
             f"People's {name} is at a bound in {share:.0%} of the draws. The group's mean and SD "

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 
-def _cholesky(matrix: np.ndarray) -> np.ndarray:
-    root = np.zeros_like(matrix)
-    for j in range(matrix.shape[-1]):
-        column = matrix[..., j:, j] - (root[..., j:, :] * root[..., [j], :]).sum(axis=-1)
-        root[..., j:, j] = column / np.sqrt(column[..., :1])
-    return root
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Of many matrices at once. A row beyond the square comes back solved against the root."""
+    rows = np.moveaxis(matrix, (-2, -1), (0, 1)).copy()
+    for j in range(rows.shape[1]):
+        rows[j:, j] -= np.einsum("ik...,k...->i...", rows[j:, :j], rows[j, :j])
+        rows[j:, j] /= np.sqrt(rows[j, j])
+        rows[:j, j] = 0
+    return np.moveaxis(rows, (0, 1), (-2, -1))
 
 
 def _inverse(matrix: np.ndarray) -> np.ndarray:
@@ -24,4 +26,4 @@ def _inverse(matrix: np.ndarray) -> np.ndarray:
     return inverse
 
 
-MATRICES: dict[Any, Any] = {np.linalg.cholesky: _cholesky, np.linalg.inv: _inverse}
+MATRICES: dict[Any, Any] = {np.linalg.cholesky: cholesky, np.linalg.inv: _inverse}
