@@ -33,7 +33,6 @@ MOST_LEAPS = 128
 # A path asks a costly model once, however many its leaps. So they are kept short, and nearly every
 # path is accepted. People's own steps ask it again, so they come in only a share of the rounds.
 SHORT_STEP, SELDOM = 0.25, 0.1
-JITTER = 0.8  # the SD of an angle's log, from one step to the next
 
 
 class Tuning(NamedTuple):
@@ -111,13 +110,9 @@ class Chains:
 
     def _move_in_turn(self, kernel: Kernel) -> None:
         likelihood, prior, tuning, adapt = kernel
-        approximate = tuning.quadratic.posteriors(self.population)
-        # With many parameters, a person's steps are short, so they need more of them.
-        steps = max(self.theta.shape[-1] // 3, 1)
-        if tuning.force and likelihood.costly:  # a path does more for the same call of the model
-            steps = int(self.rng.random() < SELDOM)
-        for _ in range(steps):
-            gain = self._move_people(likelihood, approximate)
+        # For the same call of a costly model, a path does more.
+        if not (tuning.force and likelihood.costly) or self.rng.random() < SELDOM:
+            gain = self._move_people(likelihood, tuning.quadratic.posteriors(self.population))
             if adapt:
                 self.angle = _adapted(self.angle, gain)
         self.population = gibbs.update(prior, self.population, self.theta, self.rng)
@@ -125,7 +120,7 @@ class Chains:
     def _move_people(self, likelihood: Likelihood, approximate: Gaussian) -> np.ndarray:
         """Offer everyone a new place. Returns the log of each Metropolis ratio."""
         z = approximate.standardise(self.theta)
-        new_z = pcn_step(z, self._jittered(self.angle)[..., None], self.rng)
+        new_z = pcn_step(z, self.angle[..., None], self.rng)
         theta = approximate.restore(new_z)
         before, after = self.population.log_density(np.stack([self.theta, theta]))
         score = likelihood(theta)
@@ -148,8 +143,7 @@ class Chains:
                 self.step *= np.exp((np.exp(gain.clip(max=0)).mean() - PATH_ACCEPTANCE) / 2)
         elif rng.random() < tuning.jumps:
             start = joint.point(self.population, self.theta, self.score)
-            angle = self._jittered(self.joint_angle)
-            gain = self._offer_jointly(prior, joint.jump(start, angle, rng))
+            gain = self._offer_jointly(prior, joint.jump(start, self.joint_angle, rng))
             if adapt:
                 self.joint_angle = _adapted(self.joint_angle, gain)
 
@@ -163,10 +157,6 @@ class Chains:
         self.population = prior.from_vector(vector)
         return gain
 
-    def _jittered(self, angle: np.ndarray) -> np.ndarray:
-        """Some steps are much shorter or longer than usual, as no one length suits everywhere."""
-        return np.minimum(angle * self.rng.lognormal(0, JITTER, angle.shape), OVER_RELAXED)
-
     def _accept(self, gain: np.ndarray) -> np.ndarray:
         return gain > -self.rng.standard_exponential(gain.shape)
 
@@ -174,4 +164,4 @@ class Chains:
 def _adapted(angle: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """Stochastic approximation: wider after a likely acceptance, and narrower after any other."""
     chance = np.exp(np.minimum(gain, 0))
-    return np.minimum(angle * np.exp(0.3 * (chance - ACCEPTANCE)), 1.5 * OVER_RELAXED)
+    return np.minimum(angle * np.exp(0.3 * (chance - ACCEPTANCE)), OVER_RELAXED)

@@ -45,8 +45,8 @@ def posterior(
 
     People's parameters are Gaussian on each one's link scale, and may be correlated. Sampling
     goes on until R-hat is under 1.01 and ESS is over 400 for every quantity. If `limit` comes
-    first, the result says so. Most runs take seconds, and a learner with six parameters up to a
-    minute. The gaze and audiovisual models and the LBA take minutes, and may stop short.
+    first, the result says so. Most runs take seconds, even for a learner with six parameters. The
+    maaDDM, the LBA and the audiovisual models take minutes.
 
     Args:
         model: The model.

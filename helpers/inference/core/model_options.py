@@ -90,7 +90,7 @@ class FitOptions:
         trust_sharp_peaks: No wide starts for people whose parameters are all well measured. Right
             only if `place_starts` finds the way for such people.
         cost: How long one trial takes, where a one-line formula takes 1. It sets the size of the
-            pieces of work.
+            pieces of work, which jobs are compiled, and how sparingly a sampler asks the model.
     """
 
     units: Callable[..., Mapping[str, Any]] | None = None

@@ -123,15 +123,13 @@ def _first_passages(
     slopes = np.zeros((3, drift.shape[1])) if len(drift) > 1 else None
     inside = (start[0] > 0) & (start[0] < 1)
     unsettled, longest_first = inside.copy(), np.argsort(-count, kind="stable")
-    # Single precision is twice as quick. It settles most trials, unless slopes are wanted too.
-    kinds = [np.float32, float] if slopes is None and agreement != EXACT else [float]
-    for falls, (number, degree) in product(map(fall[0].astype, kinds), enumerate(DEGREES)):
+    for number, degree in enumerate(DEGREES):
         due = longest_first[(unsettled & (rung <= number) & (number < rung + TRIES))[longest_first]]
-        before = np.where(rung[due] < number, with_floor(value[due], (0, due)), np.nan)
+        before = with_floor(value[due], (0, due))
         block = count[due].cumsum() * degree // BLOCK
         for own in (due[block == each] for each in np.unique(block)):
             value[own] = polynomials.density(
-                falls, duration[0], last[own], count[own], start[0, own], degree, slopes
+                fall[0], duration[0], last[own], count[own], start[0, own], degree, slopes
             )
         unsettled[due] = ~(np.abs(with_floor(value[due], (0, due)) - before) < agreement)
     if slopes is not None:

@@ -33,7 +33,7 @@ def density(
     Those are the tilts before the start and after the end, and exp(−(π² + μ²) × time / 2).
 
     Args:
-        fall: For every fixation, how far the drift falls as it ends. Its type sets the precision.
+        fall: For every fixation, how far the drift falls as it ends.
         duration: For every fixation, its length.
         last: The position among those of each trial's last fixation. Longest trials come first.
         count: How many fixations each trial has.
@@ -42,7 +42,7 @@ def density(
         slopes: If given, its three rows are filled in at these trials' fixations, with the result's
             slopes in the fall, in the duration and, at a last fixation, in the start.
     """
-    modes = _modes(degree, fall.dtype)
+    modes = _modes(degree)
     # Fixations go in the order of work: all trials' last ones, then those before them, and so on.
     # Since long trials come first, those that have a further step are always the leading ones.
     step, trial = np.nonzero(np.arange(count[0])[:, None] < count)
@@ -54,10 +54,9 @@ def density(
     firsts = edges[count - 1] + np.arange(len(count))
 
     excess = modes.rate[0] - modes.rate
-    shrinkage = np.dot(duration[order, None].astype(fall.dtype), excess[None])
-    # Far below rounding error a mode adds nothing, and such small numbers are slow to work with.
-    least = 1.7 * np.log(np.finfo(fall.dtype).eps)
-    np.exp(np.maximum(shrinkage, least, out=shrinkage), out=shrinkage)
+    shrinkage = np.dot(duration[order, None], excess[None])
+    # Below e^-60 a mode adds nothing, and such small numbers are slow to work with.
+    np.exp(np.maximum(shrinkage, -60, out=shrinkage), out=shrinkage)
     tilt = np.dot(fall[order, None], modes.nodes[None])
     np.exp(tilt, out=tilt)
 
@@ -99,7 +98,7 @@ class _Modes(NamedTuple):
 
 
 @cache
-def _modes(degree: int, dtype: np.dtype) -> _Modes:
+def _modes(degree: int) -> _Modes:
     """Galerkin's method on the Gauss–Lobatto nodes `x`, which run from −1 to 1."""
     x = np.concatenate([[-1], roots_jacobi(degree - 1, 1, 1)[0], [1]])
     height = eval_legendre(degree, x)
@@ -112,12 +111,11 @@ def _modes(degree: int, dtype: np.dtype) -> _Modes:
     # squared slope, which makes the modes this matrix's singular vectors.
     inner = slope[:, 1:-1] / root_weight[1:-1]
     _, singular, shapes = np.linalg.svd(inner, full_matrices=False)
-    shapes = shapes[::-1]
+    shapes = np.ascontiguousarray(shapes[::-1])
     shapes[0] = np.abs(shapes[0])
     values = np.pad(shapes.T / root_weight[1:-1, None], ((1, 1), (0, 0)))
     outflow = -0.5 * shapes @ (inner.T @ slope[:, -1])
     series = np.linalg.solve(legendre.legvander(x, degree), values)
     series_slope = np.pad(legendre.legder(series, scl=2), ((0, 1), (0, 0)))
     rate = singular[::-1] ** 2 / 2
-    parts = x[1:-1] / 2, rate, shapes, shapes.T, outflow, series, series_slope
-    return _Modes(*(np.ascontiguousarray(part, dtype) for part in parts))
+    return _Modes(x[1:-1] / 2, rate, shapes, shapes.T.copy(), outflow, series, series_slope)
