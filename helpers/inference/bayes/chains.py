@@ -33,6 +33,7 @@ MOST_LEAPS = 128
 # A path asks a costly model once, however many its leaps. So they are kept short, and nearly every
 # path is accepted. People's own steps ask it again, so they come in only a share of the rounds.
 SHORT_STEP, SELDOM = 0.25, 0.1
+LEAPS_A_STEP = 3  # with a compiled model, people's own steps then cost far less than the path
 
 
 class Tuning(NamedTuple):
@@ -110,11 +111,16 @@ class Chains:
 
     def _move_in_turn(self, kernel: Kernel) -> None:
         likelihood, prior, tuning, adapt = kernel
-        # For the same call of a costly model, a path does more.
-        if not (tuning.force and likelihood.costly) or self.rng.random() < SELDOM:
-            gain = self._move_people(likelihood, tuning.quadratic.posteriors(self.population))
-            if adapt:
-                self.angle = _adapted(self.angle, gain)
+        approximate, steps = tuning.quadratic.posteriors(self.population), 1
+        if tuning.force:  # a path seldom takes a person to another peak, and a fresh draw can
+            self.angle = np.full_like(self.angle, np.pi / 2)
+            if likelihood.costly:
+                steps = int(self.rng.random() < SELDOM)
+            elif likelihood.compiled:
+                steps += self._leaps(tuning) // LEAPS_A_STEP
+        for _ in range(steps):
+            gain = self._move_people(likelihood, approximate)
+            self.angle = _adapted(self.angle, gain) if adapt else self.angle
         self.population = gibbs.update(prior, self.population, self.theta, self.rng)
 
     def _move_people(self, likelihood: Likelihood, approximate: Gaussian) -> np.ndarray:
@@ -134,9 +140,8 @@ class Chains:
         (likelihood, prior, tuning, adapt), rng = kernel, self.rng
         if tuning.force:
             self.step = self.step.clip(max=SHORT_STEP if likelihood.costly else 1)
-            leaps = min(int(np.ceil(tuning.length / self.step.mean())), MOST_LEAPS)
             # Varied steps avoid paths that come back to their start, and get out of tight corners.
-            step = self.step * rng.uniform(0.5, 1.3, len(self.step))
+            step, leaps = self.step * rng.uniform(0.5, 1.3, len(self.step)), self._leaps(tuning)
             start = joint.point(self.population, self.theta, self.score)
             gain = self._offer_jointly(prior, joint.path(start, tuning.force, step, leaps, rng))
             if adapt:
@@ -146,6 +151,9 @@ class Chains:
             gain = self._offer_jointly(prior, joint.jump(start, self.joint_angle, rng))
             if adapt:
                 self.joint_angle = _adapted(self.joint_angle, gain)
+
+    def _leaps(self, tuning: Tuning) -> int:
+        return min(int(np.ceil(tuning.length / self.step.mean())), MOST_LEAPS)
 
     def _offer_jointly(self, prior: Hyperprior, proposal: Proposal) -> np.ndarray:
         """Each chain takes it or stays. Returns the log of each Metropolis ratio."""

@@ -33,21 +33,17 @@ class Gaussian(NamedTuple):
 
     def restore(self, z: np.ndarray) -> np.ndarray:
         """The inverse of `standardise`, by back substitution."""
-        x, root = _in_front(z + self.offset, 1).copy(), _in_front(self.root, 2)
+        x = np.moveaxis(z + self.offset, -1, 0).copy()
+        root = np.moveaxis(self.root, (-2, -1), (0, 1))
         for j in reversed(range(len(x))):
             x[j] -= np.einsum("i...,i...", root[j + 1 :, j], x[j + 1 :])
             x[j] /= root[j, j]
-        return _in_front(x, x.ndim - 1)
+        return np.moveaxis(x, 0, -1)
 
     @property
     def log_jacobian(self) -> np.ndarray:
         """Of `restore`: how much x there is to a unit of z."""
         return -np.log(np.diagonal(self.root, axis1=-2, axis2=-1)).sum(axis=-1)
-
-
-def _in_front(array: np.ndarray, count: int) -> np.ndarray:
-    """A view with the last `count` axes first."""
-    return array.transpose(*range(-count, array.ndim - count))
 
 
 class Quadratic(NamedTuple):
