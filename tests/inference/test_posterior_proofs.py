@@ -11,10 +11,13 @@ from scipy import stats
 import helpers as h
 from helpers.inference.bayes import gibbs, sampler
 from helpers.inference.bayes.chains import Chains, Kernel, Tuning
+from helpers.inference.bayes.diagnostics import diagnose
 from helpers.inference.bayes.force import Force
 from helpers.inference.bayes.hyperprior import SD_EFFECT, Hyperprior
 from helpers.inference.bayes.joint import Joint
+from helpers.inference.bayes.likelihood import Likelihood
 from helpers.inference.bayes.proposals import DF, Gaussian, Quadratic, pcn_step
+from helpers.inference.bayes.surrogate import Surrogate
 from helpers.inference.core.responses import Density
 from helpers.inference.population.gaussian import Population
 from helpers.models import reversal, risk
@@ -40,10 +43,12 @@ def assert_close(draws, mean, sd):
     assert np.std(draws) == pytest.approx(sd, rel=0.1)
 
 
-@pytest.fixture(params=["as tuned", "with paths"])
+@pytest.fixture(params=["as tuned", "with paths", "with a surrogate"])
 def either_way(request, monkeypatch):
-    if request.param == "with paths":
+    if request.param != "as tuned":
         monkeypatch.setattr(sampler, "SLOW", 0)
+    if request.param == "with a surrogate":
+        monkeypatch.setattr(Likelihood, "compiled", False)
 
 
 @pytest.mark.parametrize("true_sd", [0, 1.5])
@@ -213,6 +218,47 @@ def test_a_path_follows_the_gradient_of_the_density(model, options, monkeypatch)
     assert joint._scored(vector, z).score[0, 3] == 0
     steps = 1e-6 * np.eye(len(found))
     np.testing.assert_allclose(found, (density(steps) - density(-steps)) / 2e-6, 1e-3, 1e-3)
+
+
+def test_a_surrogate_has_nearly_the_slope_of_the_likelihood():
+    model = h.get_model("rl-dual-rates")
+    trials = h.simulate(model, model.design(), 8, seed=1)
+    result = h.posterior(model, trials, chains=4, limit=100)
+    likelihood, prior = result.priors.likelihood, result.priors.hyperprior
+    alone = result.individual.table[result.free].to_numpy()
+    running = sampler.Sampler(likelihood, prior, alone, 8, 0, 1, False)
+    running.run(result.priors.report, 100)
+    quadratic, theta = running.tuning.quadratic, running.batches[0].theta
+    exact = likelihood.slope(theta)
+    smooth = Surrogate(likelihood, quadratic, result.populations()).slope(theta)
+    plain = quadratic.slope - np.matvec(quadratic.curvature, theta)
+    assert np.median(abs(smooth - exact)) < np.median(abs(plain - exact)) / 3
+
+
+def test_one_person_with_two_peaks_visits_each_in_proportion(monkeypatch):
+    def log_density(y, unsigned, a):
+        return -50 * (y - np.where(unsigned, np.abs(a), a)) ** 2
+
+    columns = (h.Column("unsigned"), h.Column("y", response=True))
+    parameter = h.Parameter("a", -100, 100, typical=(-1, 1))
+    model = h.Model("folded", log_density, (parameter,), columns, response=Density())
+    y = np.r_[1, np.random.default_rng(0).normal(0.4, 1, 29)]
+    trials = pd.DataFrame({"participant": range(30), "unsigned": 1 * (y == 1), "y": y})
+    monkeypatch.setattr(sampler, "SLOW", 0)
+    result = h.posterior(model, trials, limit=1000)
+    mean, sd = result.draws["a", "Intercept"], np.hypot(result.draws["a", "sd"], 0.1)
+    above, below = (stats.norm.pdf(peak, mean, sd) for peak in (1, -1))
+    share = (result.person_draws()["a"][..., 0] > 0).mean()
+    assert result.converged and share == pytest.approx(np.mean(above / (above + below)), abs=0.05)
+
+
+@pytest.mark.parametrize("length", [100, 101])
+def test_the_diagnostics_are_those_of_arviz(length):
+    from arviz_stats.base import array_stats
+
+    draws = np.random.default_rng(0).normal(size=(4, length, 3)).cumsum(axis=1).round()  # with ties
+    found = diagnose(draws, every=True)
+    np.testing.assert_allclose(found, [f(draws, 0, 1) for f in (array_stats.rhat, array_stats.ess)])
 
 
 def test_the_density_of_a_population_as_a_vector_is_the_prior():

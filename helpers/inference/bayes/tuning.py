@@ -34,8 +34,7 @@ def retune(
     curvature, at_zero = map(np.concatenate, zip(*pieces, strict=True))
 
     vectors = prior.to_vector(Population(prior.design, *draws[2:]))
-    taus = _tau(_autocorrelation(vectors, LAG, thin))
-    tau = max(taus.max(), _tau(_autocorrelation(draws.theta, 1, thin)).max())
+    tau = max(_longest_tau(vectors, LAG, thin), _longest_tau(draws.theta, 1, thin))
     tuning = Tuning(
         Quadratic(curvature, at_zero),
         _gaussian_of(vectors.reshape(len(theta), -1)),
@@ -96,14 +95,10 @@ def _gaussian_of(points: np.ndarray) -> Gaussian:
     return Gaussian.of(precision, np.vecdot(precision, centre))
 
 
-def _autocorrelation(draws: np.ndarray, lag: int, thin: int) -> np.ndarray:
-    """The autocorrelation from one round to the next, from (chains, draws, ...) `lag` apart."""
+def _longest_tau(draws: np.ndarray, lag: int, thin: int) -> float:
+    """Of any quantity in (chains, draws, ...), as an AR(1) process seen `lag` draws apart."""
     jumps = ((draws[:, lag:] - draws[:, :-lag]) ** 2).mean(axis=(0, 1))
-    return (1 - jumps / (2 * draws.var(axis=(0, 1)))).clip(0.001, 0.999) ** (1 / lag / thin)
-
-
-def _tau(rho: np.ndarray) -> np.ndarray:
-    """The autocorrelation time of an AR(1) process with this lag-one autocorrelation."""
+    rho = (1 - jumps / (2 * draws.var(axis=(0, 1)))).clip(0.001, 0.999).max() ** (1 / lag / thin)
     return (1 + rho) / (1 - rho)
 
 
