@@ -124,6 +124,14 @@ def errors():
     return np.abs(errors)
 
 
+def test_a_group_with_almost_no_spread_gives_the_likelihood_at_its_mean(pair):
+    result = pair["true"]
+    groups = result.populations()
+    groups = Population(groups.design, *(part[::200] for part in groups[1:]))
+    found = result.marginal(groups._replace(covariance=1e-24 * groups.covariance)).whole
+    assert np.median(abs(found - result.priors.likelihood(groups.means))) < 1
+
+
 def test_a_typical_draw_of_the_group_matches_plain_simulation(errors):
     assert np.median(errors.mean(axis=1)) < 0.05 and np.median(errors.max(axis=1)) < 0.3
 

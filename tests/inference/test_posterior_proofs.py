@@ -252,6 +252,23 @@ def test_one_person_with_two_peaks_visits_each_in_proportion(monkeypatch):
     assert result.converged and share == pytest.approx(np.mean(above / (above + below)), abs=0.05)
 
 
+def test_paths_are_given_up_where_the_likelihood_is_all_steps():
+    def log_density(y, a, b):
+        return -0.5 * (y - a - b) ** 2 + 3 * (np.floor(50 * a) - 2 * np.floor(25 * a))
+
+    parameters = [h.Parameter(name, -100, 100, typical=(-1, 1)) for name in "ab"]
+    columns = (h.Column("y", response=True),)
+    model = h.Model("steps", log_density, parameters, columns, response=Density())
+    y = np.random.default_rng(0).normal(size=1000)
+    result = h.posterior(
+        model, pd.DataFrame({"participant": np.arange(1000) % 20, "y": y}), limit=20
+    )
+    alone = result.individual.table[result.free].to_numpy()
+    running = sampler.Sampler(result.priors.likelihood, result.priors.hyperprior, alone, 4, 0, 1, 0)
+    running._warm_up(8000)
+    assert running.batches[0].step.mean() < 0.01 and running.tuning.force is None
+
+
 @pytest.mark.parametrize("length", [100, 101])
 def test_the_diagnostics_are_those_of_arviz(length):
     from arviz_stats.base import array_stats

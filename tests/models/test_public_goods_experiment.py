@@ -109,6 +109,9 @@ def test_saved_tables_read_back(result, tmp_path):
     for name in ("conditions", "rounds", "games"):
         saved, kept = pd.read_csv(tmp_path / "new" / f"{name}.csv"), getattr(result, name)
         pd.testing.assert_frame_equal(saved, kept.astype({"information": "str"}))
+    with pytest.raises(InputError, match="already exists"):
+        result.save(tmp_path / "new")
+    result.save(tmp_path / "new", overwrite=True)
 
 
 def test_the_tests_equal_scipys(result):

@@ -291,7 +291,7 @@ def test_lapses_are_a_share_of_the_answered_trials():
         assert share == pytest.approx(0.2 * 0.25 / 0.6, abs=0.01)
 
 
-def test_the_quick_normal_cdf_is_scipys():
+def test_the_normal_cdf_is_scipys():
     z = np.r_[np.linspace(-37, 40, 49_997), -np.inf, np.inf, np.nan].reshape(2, -1).T
     np.testing.assert_allclose(h.normal_cdf(z), ndtr(z), rtol=1e-12)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from helpers.errors import InputError
 from helpers.inference.compiler.tracing import Symbols
-from helpers.inference.core.calling import Named, as_array
+from helpers.inference.core.calling import Named, argument_names, as_array
 
 from .mistakes import check_output, impossible, lesson
 
@@ -50,8 +50,7 @@ def asked_for(function: Callable[..., Any], known: list[str]) -> list[str]:
         if argument.kind is not argument.VAR_KEYWORD
         and (name in known or argument.default is argument.empty)
     ]
-    takes_all = any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values())
-    return list(dict.fromkeys(names + known * takes_all))
+    return list(dict.fromkeys(names + known * (argument_names(function) is None)))
 
 
 @dataclass(frozen=True)

@@ -69,11 +69,12 @@ class Marginal:
 
     def __call__(self, groups: Population) -> Integrals:
         """Everyone's log-likelihood in each of a list of groups."""
-        precision = groups.precision
-        each = [self.of_person(person, groups, precision) for person in range(len(self.root))]
+        least = 1e-8 * (self.root @ self.root.mT).mean(axis=0)  # any narrower is lost in rounding
+        precision = groups._replace(covariance=groups.covariance + least).precision
+        each = [self._of_person(person, groups, precision) for person in range(len(self.root))]
         return Integrals(*np.stack(each, axis=-1))
 
-    def of_person(self, person: int, groups: Population, precision: np.ndarray) -> np.ndarray:
+    def _of_person(self, person: int, groups: Population, precision: np.ndarray) -> np.ndarray:
         """One person's column of `whole`, and of `parted`."""
         own, root = groups._replace(design=groups.design[[person]]), self.root[person]
         mean = (own.means[:, 0] - self.centre[person]) @ np.linalg.inv(root).T

@@ -11,7 +11,7 @@ import numpy as np
 from helpers.inference.core import parallel
 from helpers.inference.population.gaussian import Population
 
-from .chains import Chains, Draws, Kernel, Tuning
+from .chains import MOST_LEAPS, Chains, Draws, Kernel, Tuning
 from .diagnostics import Diagnostics, diagnose
 from .force import Force
 from .hyperprior import Hyperprior
@@ -107,7 +107,7 @@ class Sampler:
 
     def _warm_up(self, limit: int) -> int:
         """Tune on ever longer stages, until one has moved enough to learn from. Returns rounds."""
-        done, box = 0, self.likelihood.box
+        done, box, plain = 0, self.likelihood.box, np.inf
         for stage, rounds in enumerate(STAGES):
             self.bar.total = done + rounds + 2 * FIRST_CHECK
             count, thin = min(rounds, MOST_TO_TUNE), max(rounds // MOST_TO_TUNE, 1)
@@ -115,9 +115,13 @@ class Sampler:
             # The start of a stage still shows where the one before it left off.
             settled = Draws(*(part[:, count // 4 :] for part in draws))
             self.tuning, tau = retune(self.tuning, settled, thin, self.prior, box)
-            done += rounds
+            done, plain = done + rounds, plain if self.tuning.force else tau  # the τ without paths
             if stage < 2 - self.likelihood.costly:
                 continue
+            # A rough likelihood shrinks the leaps to nothing, and paths may then only add time.
+            if tau > plain / 5 and all(MOST_LEAPS * one.step.mean() < 1 for one in self.batches):
+                self.tuning = self.tuning._replace(force=None)
+                break
             # In the third stage, τ may be long only because the first two were too short to tune.
             slow = tau > SLOW * (1 if stage > 2 and self.likelihood.compiled else 3)
             untried = not self.tuning.force and (slow or self.likelihood.costly)

@@ -78,7 +78,7 @@ def _really_left_out(
     sampler = Sampler(likelihood, priors.hyperprior, starts, chains, seed, workers, progress)
     sample = sampler.run(priors.report, settings["limit"])
     groups = priors.hyperprior.from_vector(np.concatenate(sample.vectors).astype(float))
-    whole, _ = result.marginal.of_person(person, groups, groups.precision)
+    whole = result.marginal(groups).whole[:, person]
     # The answer is the ratio of the evidence with this person to that without.
     score = _bridged(result.log_likelihoods.whole[:, person], whole)
     overlap = expit(whole + score / 2).sum()

@@ -178,13 +178,11 @@ def _newton_step(
     expected_gain = -np.vecdot(gradient, step) / 2
     # Where the step leaves the box, stop those parameters at the bound and solve for the others.
     outside = (step < down) | (step > up)
-    if outside.any():
-        hit = outside.any(axis=1)
-        to_bound = np.where(outside[hit], step[hit].clip(down[hit], up[hit]), 0)
-        slope = gradient[hit] + np.matvec(curvature[hit], to_bound)
-        step[hit] = to_bound + _solve(curvature[hit], slope, held[hit] | outside[hit])
-        step = step.clip(down, up)
-    return step, expected_gain
+    hit = outside.any(axis=1)
+    to_bound = np.where(outside[hit], step[hit].clip(down[hit], up[hit]), 0)
+    slope = gradient[hit] + np.matvec(curvature[hit], to_bound)
+    step[hit] = to_bound + _solve(curvature[hit], slope, held[hit] | outside[hit])
+    return step.clip(down, up), expected_gain
 
 
 def _solve(curvature: np.ndarray, gradient: np.ndarray, held: np.ndarray) -> np.ndarray:
