@@ -29,7 +29,7 @@ from .proposals import OVER_RELAXED, Gaussian, Quadratic, log_t, pcn_step
 # the best rate is from 0.44 in one dimension to 0.23 in many.
 ACCEPTANCE = 0.35
 PATH_ACCEPTANCE = 0.8  # as in Stan. At 0.65, chains stuck where the posterior is most curved.
-MOST_LEAPS = 128
+MOST_LEAPS, WHEN_CUT_SHORT = 48, 0.5  # if that many fall short, longer leaps repay more refusals
 # A path asks a costly model once, however many its leaps. So they are kept short, and nearly every
 # path is accepted. People's own steps ask it again, so they come in only a share of the rounds.
 SHORT_STEP, SELDOM = 0.25, 0.1
@@ -145,7 +145,8 @@ class Chains:
             start = joint.point(self.population, self.theta, self.score)
             gain = self._offer_jointly(prior, joint.path(start, tuning.force, step, leaps, rng))
             if adapt:
-                self.step *= np.exp((np.exp(gain.clip(max=0)).mean() - PATH_ACCEPTANCE) / 2)
+                wanted = PATH_ACCEPTANCE if leaps < MOST_LEAPS else WHEN_CUT_SHORT
+                self.step *= np.exp((np.exp(gain.clip(max=0)).mean() - wanted) / 2)
         elif rng.random() < tuning.jumps:
             start = joint.point(self.population, self.theta, self.score)
             gain = self._offer_jointly(prior, joint.jump(start, self.joint_angle, rng))
