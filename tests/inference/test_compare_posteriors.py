@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logsumexp
-from scipy.stats import halfnorm, multivariate_t, norm
+from scipy.stats import halfnorm, multivariate_t, norm, qmc
 
 import helpers as h
 from helpers.inference.bayes.hyperprior import Hyperprior
@@ -104,19 +104,23 @@ def test_someone_who_sways_the_group_is_noticed_and_refitted(outlier, settled):
     assert abs(exact - careful.each[-1]) < (1 if settled else careful.optimism)
 
 
-@pytest.fixture(scope="module")
-def errors():
-    """Against plain simulation, for groups with their own spread and correlations."""
-    model, rng = h.get_model("hyperbolic"), np.random.default_rng(0)
+@pytest.fixture(scope="module", params=[1, 5])
+def errors(request):
+    """Against plain simulation, for groups with their own spread and correlations.
+
+    In the second study, one person's trials set only a lower limit on their consistency.
+    """
+    model, seed = h.get_model("hyperbolic"), request.param
+    normal = qmc.MultivariateNormalQMC(np.zeros(3), rng=0).random(2**15)[:, None]
     design = pd.concat([model.design()[::6].assign(session=s) for s in "ab"])
-    trials = h.simulate(model, design, h.draw_people(model, 10, seed=1), seed=2)
+    trials = h.simulate(model, design, h.draw_people(model, 10, seed), seed + 1)
     trials["group"] = trials["participant"].astype(int) % 2
     options = {"between": "~ C(group)", "within": {"kappa": "~ session"}, "limit": 300}
     result = h.posterior(model, trials, chains=4, accept="all", **options, **QUIET)
     groups, likelihood, errors = result.populations(), result.priors.likelihood, []
-    for draw in range(100, 1000, 100):
+    for draw in np.linspace(0, len(result.vectors) - 1, 9, dtype=int):
         group = Population(groups.design, *(part[draw] for part in groups[1:]))
-        noise = rng.standard_normal((20_000, 10, 3)) @ np.linalg.cholesky(group.covariance).T
+        noise = normal @ np.linalg.cholesky(group.covariance).T
         scores = likelihood(group.means + group.scales * noise)
         errors.append(
             logsumexp(scores, axis=0, b=1 / len(scores)) - result.log_likelihoods.whole[draw]

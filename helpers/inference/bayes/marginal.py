@@ -21,6 +21,7 @@ from helpers.inference.population.gaussian import Population
 from .likelihood import Likelihood
 
 POINTS = 1024  # in a pool, doubled for every three parameters after the first three
+FEW = 30  # people. Their group's draws vary widely, so their pools are doubled twice more.
 PARTS = 8  # of the pool and of the draws, whose disagreement gives the Monte Carlo error
 FURTHEST = 2.0  # posterior SDs from the centre to a quadratic's peak, along any of its axes
 AT_A_TIME = 64  # points for the model, or draws of the group, so that arrays stay in the cache
@@ -49,7 +50,8 @@ class Marginal:
         self.centre = draws.mean(axis=0)
         own = (draws - self.centre).swapaxes(0, 1)
         self.root = np.linalg.cholesky(own.mT @ own / count + 1e-12 * np.eye(size))
-        self.pool = importance.draws(POINTS * 2 ** min((size - 1) // 3, 3), size)[1]
+        doublings = (size - 1) // 3 + 2 * (people <= FEW)
+        self.pool = importance.draws(POINTS * 2 ** min(doublings, 3), size)[1]
         # Everyone's pool is turned its own way, so that their errors are independent and cancel.
         turns = np.linalg.qr(np.random.default_rng(0).normal(size=(people, size, size))).Q
         self.root = self.root @ turns
@@ -96,8 +98,10 @@ class Marginal:
         part = np.arange(len(sums)) * PARTS // len(sums)
         both = np.stack([sums.sum(axis=-1), PARTS * sums[np.arange(len(sums)), :, part]])
         covered, found = both[..., 0], both[..., 1]
-        # The weights should add up to 1. Where the pool falls short, the quadratic fills in.
-        return exact + np.log((found + (1 - covered).clip(0)) / covered.clip(1))
+        # The weights should add up to 1. Where the pool falls short, the quadratic fills in,
+        # lowered by as much as the pool finds it too high, unless the pool sees next to none of it.
+        lowered = (found / covered).clip(0, 1) ** (covered / (covered + 0.01))
+        return exact + np.log((found + lowered * (1 - covered).clip(0)) / covered.clip(1))
 
     def _weighted_sums(self, gaussians: np.ndarray, departure: np.ndarray) -> np.ndarray:
         """Sums of importance weights, plain and times exp(departure), as (draws, 2, parts)."""

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import joblib
@@ -145,9 +144,12 @@ class Sampler:
         return Force(self.prior, surrogate.slope, likelihood.box, theta)
 
     def _advance(self, draws: int, thin: int, adapt: bool) -> Draws:
+        def work(batch: Chains) -> tuple[Chains, Draws]:
+            """A worker moves a copy of the batch, so it must hand the batch back too."""
+            return batch, batch.advance(kernel, draws, thin)
+
         began = time.perf_counter()
-        kernel = Kernel(self.likelihood, self.prior, self.tuning, adapt)
-        work, workers = partial(_advanced, kernel, draws, thin), self.workers
+        kernel, workers = Kernel(self.likelihood, self.prior, self.tuning, adapt), self.workers
         done = parallel.run(work, self.batches, workers if self.batches[1:] else 1, progress=False)
         self.batches = [batch for batch, _ in done]
         # One piece is short, but there are many, so a slow one is reason to use every core.
@@ -156,11 +158,6 @@ class Sampler:
             self.workers = n_jobs or min(joblib.cpu_count(), len(self.batches))
         self.bar.update(draws * thin)
         return _joined([part for _, part in done], axis=0)
-
-
-def _advanced(kernel: Kernel, draws: int, thin: int, batch: Chains) -> tuple[Chains, Draws]:
-    """A worker moves a copy of the batch, so it must hand the batch back too."""
-    return batch, batch.advance(kernel, draws, thin)
 
 
 def _pieces(draws: int, thin: int) -> list[int]:
