@@ -249,3 +249,16 @@ def test_a_posterior_is_the_same_when_compiled_or_not_and_on_any_worker(monkeypa
     monkeypatch.setattr(Objective, "compiled", None)
     plain = h.posterior(model, trials, workers=1, **options).draws
     pd.testing.assert_frame_equal(here, plain, atol=1e-3)
+
+
+def test_a_learners_fast_guesses_are_the_same_compiled_or_not(monkeypatch):
+    model, rng = h.get_model("rl-ddm"), np.random.default_rng(1)
+    trials = h.simulate(model, model.design(), 6, seed=5)
+    guessed = (trials["participant"].astype(int) <= 3) & (rng.random(len(trials)) < 0.15)
+    trials.loc[guessed, "rt"] = rng.uniform(0.1, 0.25, guessed.sum())
+    tables = []
+    for worth in (-1, np.inf):
+        monkeypatch.setattr("helpers.inference.search.problem.WORTH_STEPPING", worth)
+        tables.append(h.fit(model, trials, workers=1).table[["nll", "fast_guesses"]])
+    assert (tables[0]["fast_guesses"] > 0.05).any()
+    np.testing.assert_allclose(*tables, atol=1e-3)

@@ -49,12 +49,11 @@ class Marginal:
         self.likelihood, (count, people, size) = likelihood, draws.shape
         self.centre = draws.mean(axis=0)
         own = (draws - self.centre).swapaxes(0, 1)
-        self.root = np.linalg.cholesky(own.mT @ own / count + 1e-12 * np.eye(size))
         doublings = (size - 1) // 3 + 2 * (people <= FEW)
         self.pool = importance.draws(POINTS * 2 ** min(doublings, 3), size)[1]
         # Everyone's pool is turned its own way, so that their errors are independent and cancel.
         turns = np.linalg.qr(np.random.default_rng(0).normal(size=(people, size, size))).Q
-        self.root = self.root @ turns
+        self.root = np.linalg.cholesky(own.mT @ own / count + 1e-12 * np.eye(size)) @ turns
         self.powers = _powers(self.pool)
         self.log_proposal = importance.log_density(self.pool) + np.log(len(self.pool))
         self.scores = self._score(np.broadcast_to(self.pool, (people, *self.pool.shape)))

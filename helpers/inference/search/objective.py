@@ -91,7 +91,8 @@ class Objective:
         fixed = {n: v[rows, 0] if np.ndim(v) else v for n, v in self.fixed.items()}
         fixed = {n: v for n, v in fixed.items() if n not in [parameter.name for parameter in free]}
         batch = Batch(np.arange(len(rows)), self.batch.trial[rows], data)
-        return Objective(self.model, batch, free, fixed, self.bounds)
+        long_job = self.long_job and self.model.sequential  # only stepping repays compiling again
+        return Objective(self.model, batch, free, fixed, self.bounds, long_job=long_job)
 
     @cached_property
     def condensed(self) -> Arrays:
