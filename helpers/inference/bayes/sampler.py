@@ -138,10 +138,9 @@ class Sampler:
     def _force(self, draws: Draws) -> Force:
         theta, _, *group = map(np.concatenate, draws)
         likelihood, populations = self.likelihood, Population(self.prior.design, *group)
-        if likelihood.compiled:
-            return Force(self.prior, likelihood.slope, likelihood.box, theta)
-        surrogate = Surrogate(likelihood, self.tuning.quadratic, populations)
-        return Force(self.prior, surrogate.slope, likelihood.box, theta)
+        quadratic = self.tuning.quadratic
+        guide = likelihood if likelihood.compiled else Surrogate(likelihood, quadratic, populations)
+        return Force(self.prior, guide.slope, likelihood.box, theta)
 
     def _advance(self, draws: int, thin: int, adapt: bool) -> Draws:
         def work(batch: Chains) -> tuple[Chains, Draws]:

@@ -24,6 +24,7 @@ from .objective import Objective, Prior
 # Compiling takes a tenth of a second or two. It was found to pay for itself in one fit once
 # trials × parameters × the model's cost passes this; or far sooner, if it steps through trials.
 WORTH_COMPILING, WORTH_STEPPING = 500_000, 8_000
+TOO_COSTLY = 100  # such a model's batches are so small that tracing each outlasts fitting it
 
 
 class Problem:
@@ -80,7 +81,7 @@ class Problem:
             self.has_values &= ~np.isnan(value)
         self.usable = self.has_values & (study.n_trials > 0)
         worth = WORTH_STEPPING if self.model.sequential else WORTH_COMPILING / self.model.cost
-        self.long_job = len(study.row) * len(self.free) > worth
+        self.long_job = len(study.row) * len(self.free) > worth and self.model.cost < TOO_COSTLY
 
     def values_at(self, x: np.ndarray) -> Values:
         """Every parameter, as one number or one a person, from points on the working scale."""
